@@ -1,0 +1,1 @@
+"""Building the notebooks, their links and the site from the sources."""

@@ -1,0 +1,45 @@
+"""Running a notebook, and keeping only the outputs that are fit to store."""
+
+import re
+from pathlib import Path
+
+from nbformat import NotebookNode
+
+CELL_TIMEOUT_S = 600
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def execute(notebook: NotebookNode, path: Path) -> None:
+    """Run the notebook in place, in the folder that it will be saved in."""
+    from nbclient import NotebookClient
+    from nbclient.exceptions import CellExecutionError
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    language_info = notebook.metadata["language_info"]
+    client = NotebookClient(
+        notebook,
+        timeout=CELL_TIMEOUT_S,
+        record_timing=False,
+        store_widget_state=False,
+        coalesce_streams=True,
+        resources={"metadata": {"path": str(path.parent)}},
+    )
+    try:
+        client.execute()
+    except CellExecutionError as error:
+        plain = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+        raise ValueError(f"{path} failed and was not written.\n{plain}") from None
+    notebook.metadata["language_info"] = language_info  # the kernel's has a version number
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if not is_progress_bar(output)]
+            for output in cell.outputs:
+                if output.get("name") == "stderr":
+                    raise ValueError(f"{path} warned and was not written.\n{output.text}")
+                # A saved widget has no kernel behind it, so only its text stand-in is kept.
+                output.get("data", {}).pop(WIDGET, None)
+
+
+def is_progress_bar(output: NotebookNode) -> bool:
+    data = output.get("data", {})
+    return WIDGET in data and re.search(r"\[\d\d:\d\d", data.get("text/plain", "")) is not None

@@ -1,0 +1,1 @@
+"""Figures, tables, widgets and source listings for the notebooks."""

@@ -1,0 +1,141 @@
+"""The kinds of figure that the lessons draw. Each function returns its Figure."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lecture_lib.display.matrices import as_array, cell_text, shades
+from lecture_lib.display.style import GREY, HIDDEN, PALETTE, use_course_style
+from lecture_lib.language import tr
+
+LINE_STYLES = ["-", "--", "-.", ":"]
+MOST_NUMBERED_CELLS = 150
+
+
+class NotebookFigure(Figure):
+    """Shows itself as a cell's value. Unlike pyplot, it leaves no global state behind."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", metadata={"Software": None})
+        return buffer.getvalue()
+
+    def __repr__(self) -> str:
+        return "<Figure>"
+
+
+def new_figure(n_panels: int = 1, size: tuple[float, float] = (6.4, 3.4)) -> tuple[Figure, Any]:
+    """A figure in the course's style, and its row of axes as a list."""
+    use_course_style()
+    figure = NotebookFigure(figsize=size)
+    return figure, list(figure.subplots(1, n_panels, squeeze=False)[0])
+
+
+def draw_matrix(
+    ax: Axes,
+    matrix: Any,
+    rows: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+    digits: int = 2,
+) -> None:
+    """One heat map. False, -inf and NaN cells are grey; small matrices show their numbers."""
+    values = as_array(matrix)
+    shade = shades(values)
+    colours = colormaps["Blues"].with_extremes(bad=HIDDEN)
+    image = ax.imshow(shade, cmap=colours, vmin=0, vmax=1, aspect="auto")
+    n_rows, n_columns = values.shape
+    if values.size <= MOST_NUMBERED_CELLS:
+        for (row, column), value in np.ndenumerate(values):
+            colour = "white" if shade[row, column] > 0.6 else "black"
+            text = cell_text(value, digits)
+            ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=9)
+    elif values.dtype != bool:
+        bar = ax.figure.colorbar(image, ax=ax, ticks=[0, 1], fraction=0.05)
+        finite = values[np.isfinite(values)]
+        bar.set_ticklabels([f"{finite.min(initial=0):.2g}", f"{finite.max(initial=1):.2g}"])
+    columns = columns or [str(i + 1) for i in range(n_columns)]
+    rows = rows or [str(i + 1) for i in range(n_rows)]
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    crowded = n_columns > 4 and max(map(len, columns)) > 3
+    ax.set_xticks(range(n_columns), columns, parse_math=False, **(slanted if crowded else {}))
+    ax.set_yticks(range(n_rows), rows, parse_math=False)
+    ax.hlines(np.arange(1, n_rows) - 0.5, -0.5, n_columns - 0.5, color="white", linewidth=1)
+    ax.vlines(np.arange(1, n_columns) - 0.5, -0.5, n_rows - 0.5, color="white", linewidth=1)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+
+
+def plot_matrices(
+    matrices: Mapping[str, Any],
+    rows: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+    *,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    digits: int = 2,
+) -> Figure:
+    """Heat maps side by side, by title. The axes are queries and keys unless named otherwise."""
+    n_rows, n_columns = np.max([as_array(m).shape for m in matrices.values()], axis=0)
+    width = min(10.5, len(matrices) * max(2.6, 1.3 + 0.42 * n_columns))
+    figure, axes = new_figure(len(matrices), (width, min(6.0, max(2.4, 1.2 + 0.34 * n_rows))))
+    for ax, (title, matrix) in zip(axes, matrices.items(), strict=True):
+        draw_matrix(ax, matrix, rows, columns, digits)
+        ax.set_title(title, parse_math=False)
+        ax.set_xlabel(xlabel or tr("key (is seen)", "键（被看的位置）"))
+    axes[0].set_ylabel(ylabel or tr("query (looks)", "查询（在看的位置）"))
+    return figure
+
+
+def draw_curves(ax: Axes, curves: Mapping[str, Any], x: Sequence[float] | None = None) -> None:
+    """Each curve is (steps,) or (seeds, steps): the line is the mean, the band the full range."""
+    for index, (label, runs) in enumerate(curves.items()):
+        runs = np.atleast_2d(as_array(runs))
+        steps = np.arange(1, runs.shape[1] + 1) if x is None else np.asarray(x)
+        colour, style = PALETTE[index % len(PALETTE)], LINE_STYLES[index % len(LINE_STYLES)]
+        marker = "o" if len(steps) <= 12 else None
+        ax.plot(steps, runs.mean(0), style, color=colour, marker=marker, markersize=4, label=label)
+        ax.fill_between(steps, runs.min(0), runs.max(0), color=colour, alpha=0.2, linewidth=0)
+
+
+def plot_curves(
+    curves: Mapping[str, Any],
+    *,
+    xlabel: str,
+    ylabel: str,
+    x: Sequence[float] | None = None,
+    levels: Mapping[str, float] | None = None,
+    title: str = "",
+    log_y: bool = False,
+) -> Figure:
+    """Curves with their spread over seeds, and named horizontal reference levels."""
+    figure, (ax,) = new_figure(size=(7.8, 3.4))
+    draw_curves(ax, curves, x)
+    for index, (label, level) in enumerate((levels or {}).items()):
+        ax.axhline(level, color=GREY, linestyle=(0, (1 + 5 * index, 2)), linewidth=1, label=label)
+    ax.set(xlabel=xlabel, ylabel=ylabel, title=title, yscale="log" if log_y else "linear")
+    if not log_y and ax.dataLim.ymin >= 0:
+        ax.set_ylim(bottom=0)
+    figure.legend(loc="outside right center")
+    return figure
+
+
+def plot_bars(bars: Mapping[str, Any], *, xlabel: str, ylabel: str, title: str = "") -> Figure:
+    """A horizontal bar for each mean, and a dot for each seed."""
+    figure, (ax,) = new_figure(size=(7.0, 1.1 + 0.42 * len(bars)))
+    for row, runs in enumerate(bars.values()):
+        runs = np.atleast_1d(as_array(runs))
+        ax.barh(row, runs.mean(), height=0.6, color=PALETTE[-1])
+        if len(runs) > 1:
+            ax.plot(runs, np.full(len(runs), row), "o", color="black", markersize=3)
+        label = f"{runs.mean():,.0f}" if runs.mean() >= 100 else f"{runs.mean():.3g}"
+        ax.annotate(label, (runs.max(), row), (6, 0), textcoords="offset points", va="center")
+    ax.set_yticks(range(len(bars)), list(bars), parse_math=False)
+    ax.set(xlabel=xlabel, ylabel=ylabel, title=title)
+    ax.margins(x=0.12)
+    ax.invert_yaxis()
+    return figure

@@ -1,0 +1,1 @@
+"""Generated data, the reader of a student's text, training and measurements."""

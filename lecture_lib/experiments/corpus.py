@@ -1,0 +1,73 @@
+"""Text as token ids: a vocabulary, and random windows for training and for testing."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from lecture_lib.language import tr
+
+UNKNOWN = "□"
+HELD_OUT_SHARE = 0.1
+MIN_CHARACTERS = 1000
+MAX_VOCABULARY = 1000  # the head's cost grows with the vocabulary
+
+
+class Vocabulary:
+    """Numbers for tokens, in order of first appearance."""
+
+    def __init__(self, tokens: Iterable[str]) -> None:
+        self.tokens = list(dict.fromkeys(tokens))
+        self.ids = {token: index for index, token in enumerate(self.tokens)}
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def encode(self, tokens: Iterable[str]) -> Tensor:
+        """(time,). A token that is not listed becomes UNKNOWN if that is, and an error if not."""
+        fallback = self.ids.get(UNKNOWN)
+        ids = []
+        for token in tokens:
+            ids.append(self.ids.get(token, fallback))
+            if ids[-1] is None:
+                raise ValueError(
+                    tr(f"{token!r} is not in the vocabulary.", f"词表里没有“{token}”。")
+                )
+        return torch.tensor(ids, dtype=torch.long)
+
+    def decode(self, ids: Tensor, separator: str = "") -> str:
+        return separator.join(self.tokens[index] for index in ids.tolist())
+
+
+class Corpus:
+    """A text read one character at a time. Its last tenth is held out from training."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) < MIN_CHARACTERS:
+            raise ValueError(
+                tr(
+                    f"The text is too short: {len(text)} characters, and training needs "
+                    f"at least {MIN_CHARACTERS}.",
+                    f"文本太短：只有 {len(text)} 个字符，训练至少需要 {MIN_CHARACTERS} 个。",
+                )
+            )
+        tokens = [token for token, _ in Counter(text).most_common()]
+        if len(tokens) > MAX_VOCABULARY:
+            tokens = [*tokens[: MAX_VOCABULARY - 1], UNKNOWN]
+        self.vocabulary = Vocabulary(tokens)
+        ids = self.vocabulary.encode(text)
+        cut = len(ids) - int(len(ids) * HELD_OUT_SHARE)
+        self.training, self.held_out = ids[:cut], ids[cut:]
+
+    def batch(self, size: int, length: int, held_out: bool = False) -> Tensor:
+        """Windows from random places: (size, length)."""
+        ids = self.held_out if held_out else self.training
+        if length > len(ids):
+            raise ValueError(f"A window of {length} does not fit in {len(ids)} characters.")
+        starts = torch.randint(len(ids) - length + 1, (size, 1))
+        return ids[starts + torch.arange(length)]
+
+    def unigram_loss(self) -> float:
+        """The loss of a model that knows how common each character is, and nothing else."""
+        return float(torch.special.entr(self.training.bincount() / len(self.training)).sum())

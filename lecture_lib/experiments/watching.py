@@ -1,0 +1,40 @@
+"""Looking inside a running model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+
+from lecture_lib.nn.attention import attention
+from lecture_lib.nn.multihead import MultiHeadAttention
+
+
+@contextmanager
+def record_attention(model: nn.Module) -> Iterator[dict[str, Tensor]]:
+    """Run the written-out formula in every attention layer, and keep its latest weights.
+
+    Yields a dict from a layer's name to (batch, heads, n_queries, n_keys).
+    """
+    maps: dict[str, Tensor] = {}
+
+    def attend(name: str, *args: Any, **options: Any) -> Tensor:
+        output, weights = attention(*args, **options)
+        maps[name] = weights.detach()
+        return output
+
+    layers = {n: m for n, m in model.named_modules() if isinstance(m, MultiHeadAttention)}
+    originals = {name: layer.attend for name, layer in layers.items()}
+    try:
+        for name, layer in layers.items():
+            layer.attend = partial(attend, name)
+        yield maps
+    finally:
+        for name, layer in layers.items():
+            layer.attend = originals[name]
+
+
+def count_parameters(module: nn.Module) -> int:
+    """A tensor that is used in two places counts once."""
+    return sum(parameter.numel() for parameter in module.parameters())

@@ -1,0 +1,1 @@
+"""The parts of a Transformer. This package imports only torch and itself."""

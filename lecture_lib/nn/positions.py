@@ -1,0 +1,96 @@
+"""Four ways to tell a model where each token stands."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+def positions_from_padding(padding: Tensor) -> Tensor:
+    """Number each row's real tokens from 0, so that padding shifts nothing: (batch, time)."""
+    return (padding.cumsum(dim=-1) - 1).clamp(min=0)
+
+
+def angles(positions: Tensor, width: int, base: float) -> Tensor:
+    """One angle for each pair of features, from fast to slow: (..., ceil(width / 2))."""
+    exponents = torch.arange(0, width, 2, device=positions.device).float() / width
+    return positions[..., None].float() * (1.0 / base**exponents)
+
+
+class LearnedPositions(nn.Embedding):
+    """A trained vector for each position, added to the token's: (context_length, width)."""
+
+
+class SinusoidalPositions(nn.Module):
+    """A fixed vector of sines and cosines for each position, added to the token's."""
+
+    def __init__(self, width: int, base: float = 10_000.0) -> None:
+        super().__init__()
+        self.width = width
+        self.base = base
+
+    def forward(self, positions: Tensor) -> Tensor:
+        angle = angles(positions, self.width, self.base)  # (..., width / 2)
+        waves = torch.stack([angle.sin(), angle.cos()], dim=-1).flatten(-2)
+        return waves[..., : self.width]  # (..., width)
+
+
+class RotaryPositions(nn.Module):
+    """Turn queries and keys by their positions, so a score depends only on the distance.
+
+    The first `width` features of a head turn: feature i together with feature i + width / 2.
+    """
+
+    def __init__(self, width: int, base: float = 10_000.0) -> None:
+        super().__init__()
+        if width % 2:
+            raise ValueError(f"Rotary positions turn pairs of features, but width is {width}.")
+        self.width = width
+        self.base = base
+
+    def forward(
+        self, q: Tensor, k: Tensor, positions: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        if positions is None:
+            positions = torch.arange(q.shape[2], device=q.device)[None]  # (1, time)
+        angle = angles(positions, self.width, self.base)[:, None]  # (batch, 1, time, width / 2)
+        cos, sin = angle.cos().to(q.dtype), angle.sin().to(q.dtype)
+        return self.turn(q, cos, sin), self.turn(k, cos, sin)
+
+    def turn(self, x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+        half = self.width // 2
+        a, b, rest = x[..., :half], x[..., half : self.width], x[..., self.width :]
+        return torch.cat([a * cos - b * sin, b * cos + a * sin, rest], dim=-1)
+
+
+class RelativePositionBias(nn.Module):
+    """A trained number for each head and distance, added to the attention scores.
+
+    Short distances have a bucket each; longer ones share buckets that widen logarithmically.
+    """
+
+    def __init__(
+        self, n_heads: int, n_buckets: int = 32, max_distance: int = 128, both_ways: bool = True
+    ) -> None:
+        super().__init__()
+        self.table = nn.Embedding(n_buckets, n_heads)
+        self.max_distance = max_distance
+        self.both_ways = both_ways
+
+    def forward(self, n_queries: int, n_keys: int) -> Tensor:
+        keys = torch.arange(n_keys, device=self.table.weight.device)
+        ahead = keys[None, :] - keys[n_keys - n_queries :, None]  # (n_queries, n_keys)
+        n_buckets = self.table.num_embeddings
+        if self.both_ways:
+            half = n_buckets // 2
+            buckets = self.bucket(ahead.abs(), half) + half * (ahead > 0)
+        else:
+            buckets = self.bucket((-ahead).clamp(min=0), n_buckets)
+        return self.table(buckets).permute(2, 0, 1)[None]  # (1, heads, n_queries, n_keys)
+
+    def bucket(self, distance: Tensor, n_buckets: int) -> Tensor:
+        n_exact = n_buckets // 2
+        ratio = distance.clamp(min=n_exact).float() / n_exact
+        fraction = ratio.log() / math.log(self.max_distance / n_exact)
+        shared = n_exact + (fraction * (n_buckets - n_exact)).long()
+        return torch.where(distance < n_exact, distance, shared.clamp(max=n_buckets - 1))

@@ -1,0 +1,19 @@
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+from lecture_lib import set_language
+
+settings.register_profile("course", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("course")
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def same_start():
+    torch.manual_seed(0)
+    set_language("en")
