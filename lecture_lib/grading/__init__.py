@@ -1,0 +1,1 @@
+"""Judging answers, for one student and for a class."""

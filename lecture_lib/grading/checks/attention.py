@@ -1,0 +1,212 @@
+"""Masked attention, and the ways in which it goes wrong."""
+
+import math
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.functions import Case, Fitted, FunctionExercise
+from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED, MASK_IGNORED
+from lecture_lib.nn.masks import causal_mask
+
+MASK_MULTIPLIED = Mistake(
+    "mask_multiplied",
+    ("Hidden scores set to 0", "被挡住的分数设成了 0"),
+    (
+        "Your hidden scores become 0, as when the scores are multiplied by the mask. But a score "
+        "of 0 is an ordinary score: exp(0) = 1, so it still earns weight. Which score earns none?",
+        "被挡住的分数变成了 0，把分数乘以掩码就会这样。可是 0 只是一个普通的分数：exp(0) = 1，"
+        "照样分得到权重。什么样的分数才完全分不到权重？",
+    ),
+)
+MASK_ADDED_AS_ONES = Mistake(
+    "mask_added_as_ones",
+    ("0/1 mask added to the scores", "把 0/1 掩码加到了分数上"),
+    (
+        "The mask is added to the scores as 0s and 1s. That favours the visible keys a little and "
+        "hides nothing. A mask that is added needs other values; `scaled_dot_product_attention` "
+        "also adds any mask that is not boolean.",
+        "掩码被当作 0 和 1 加到了分数上。这只是让可见的键稍占优势，什么也没挡住。"
+        "用来相加的掩码得取别的值；`scaled_dot_product_attention` 遇到非布尔掩码也是直接相加。",
+    ),
+)
+MASK_AFTER_SOFTMAX = Mistake(
+    "mask_after_softmax",
+    ("Mask applied after softmax", "在 softmax 之后才加掩码"),
+    (
+        "The mask comes after the softmax. The hidden keys have by then taken their share, so "
+        "the weights that remain add up to less than 1, and still depend on what is hidden.",
+        "掩码加在了 softmax 之后。这时被挡住的键已经分走了一份权重，"
+        "剩下的权重加起来不到 1，而且仍然受被挡住的内容影响。",
+    ),
+)
+SOFTMAX_WRONG_AXIS = Mistake(
+    "softmax_wrong_axis",
+    ("Softmax over the wrong axis", "softmax 的维度错了"),
+    (
+        "The softmax runs over the wrong axis. Each query shares out one unit of weight among "
+        "the keys. Which axis of your scores counts the keys?",
+        "softmax 做在了错误的维度上。每个查询要把总和为 1 的权重分给各个键。"
+        "分数的哪一维对应的是键？",
+    ),
+)
+SCALE_WRONG = Mistake(
+    "scale_wrong",
+    ("Scores scaled wrongly", "分数的缩放不对"),
+    (
+        "The scores are scaled wrongly, or not at all. A dot product of d terms grows like the "
+        "square root of d, and the scale is there to undo that. Which size is d here?",
+        "分数的缩放不对，或者根本没有缩放。d 项相加的点积大致按 d 的平方根增长，"
+        "缩放正是为了抵消这一点。这里的 d 是哪一维的大小？",
+    ),
+)
+
+
+def scores(q: Tensor, k: Tensor) -> Tensor:
+    return q @ k.mT / math.sqrt(q.shape[-1])
+
+
+def masked_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    return scores(q, k).masked_fill(~mask, -math.inf).softmax(-1) @ v
+
+
+def softmax_over(axis: int, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    return scores(q, k).masked_fill(~mask, -math.inf).softmax(axis) @ v
+
+
+def nearest_scale(got: np.ndarray, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    """Attention with whichever scale comes closest to the student's output."""
+    products = (q @ k.mT).double().masked_fill(~mask, -math.inf)
+    low, high = math.log(1 / 600), math.log(30)
+    for _ in range(5):  # each round searches between the best scale's two neighbours
+        logs = torch.linspace(low, high, 33, dtype=torch.float64)
+        outputs = (logs.exp().view(-1, *[1] * products.dim()) * products).softmax(-1) @ v.double()
+        best = int((outputs - torch.from_numpy(got)).flatten(1).norm(dim=1).argmin())
+        low, high = float(logs[max(best - 1, 0)]), float(logs[min(best + 1, 32)])
+    return outputs[best]
+
+
+def scattered_mask(*shape: int) -> Tensor:
+    """No triangle. Every row sees a key and misses a key; every key is seen, where it can be."""
+    mask = torch.rand(shape) < 0.5
+    n_queries, n_keys = shape[-2:]
+    rows, keys = torch.arange(n_queries), torch.arange(n_keys)
+    mask[..., keys % n_queries, keys] = True
+    mask[..., rows, rows % n_keys] = True
+    mask[..., rows, (rows + 1) % n_keys] = False
+    return mask
+
+
+def cases() -> list[Case]:
+    eye, randn = torch.eye(2), torch.randn
+    three = torch.tensor([[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
+    any_mask = (
+        "Small causal examples work. Does your code obey whatever mask it is given, and read "
+        "every size from its inputs?",
+        "因果掩码的小例子都对了。你的代码是否对任何传入的掩码都照办，并且所有大小都取自输入？",
+    )
+    leading = (
+        "One sequence works, a batch does not. Count axes from the end, so that any in front "
+        "are left alone.",
+        "单个序列是对的，一批序列就不对了。维度要从后往前数，前面有多少维都不去动它。",
+    )
+    return [
+        Case(("the two-token example", "两个 token 的例子"), (eye, eye, 2 * eye, causal_mask(2))),
+        Case(("three tokens", "三个 token"), (three, three, 2 * three, causal_mask(3))),
+        Case(
+            ("a mask that is not a triangle", "不是三角形的掩码"),
+            (randn(4, 3), randn(4, 3), randn(4, 3), scattered_mask(4, 4)),
+            any_mask,
+        ),
+        Case(
+            ("sizes that all differ", "各维大小互不相同"),
+            (randn(3, 7), randn(5, 7), randn(5, 4), scattered_mask(3, 5)),
+            any_mask,
+        ),
+        Case(
+            ("a hidden key with a huge value", "被挡住的键带着很大的值"),
+            (
+                torch.tensor([[8.0], [1.0]]),
+                torch.tensor([[-7.0], [-6.5]]),
+                torch.tensor([[1.0], [10_000.0]]),
+                causal_mask(2),
+            ),
+            (
+                "Ordinary inputs work, but here the visible score is itself very low. Is a "
+                "hidden key's weight still 0, and do the visible weights still add up to 1?",
+                "普通的输入都对了，但这里可见的分数本身就很低。"
+                "被挡住的键，权重还是 0 吗？可见的权重加起来还是 1 吗？",
+            ),
+        ),
+        Case(
+            ("a batch with a mask for each row", "每个样本各有掩码的一批输入"),
+            (randn(2, 4, 6), randn(2, 5, 6), randn(2, 5, 3), scattered_mask(2, 4, 5)),
+            leading,
+        ),
+        Case(
+            ("two leading dimensions that share one mask", "两个前置维度共用一个掩码"),
+            (randn(2, 3, 4, 8), randn(2, 3, 6, 8), randn(2, 3, 6, 5), scattered_mask(4, 6)),
+            leading,
+        ),
+    ]
+
+
+def with_mask(change: str, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    """Right attention under a wrong mask. A row left with no key gives NaN."""
+    if change == "inverted":
+        mask = ~mask
+    elif change == "transposed":
+        mask = mask.mT
+    elif change == "upper":
+        mask = torch.ones_like(mask).triu()
+    elif change == "no diagonal":
+        mask = mask & ~torch.eye(*mask.shape[-2:], dtype=torch.bool)
+    else:
+        mask = mask.tril(-1)
+    return masked_attention(q, k, v, mask)
+
+
+EXERCISES = [
+    FunctionExercise(
+        id="masked_attention",
+        notebook="01_causal_mask",
+        number=6,
+        name=("Attention under any mask", "任意掩码下的注意力"),
+        hints=[
+            (
+                "There are four steps: score, hide, turn into weights, mix. Try yours on the "
+                "two-token example and print each step.",
+                "一共四步：打分、遮挡、变成权重、加权求和。用两个 token 的例子试一试，把每一步都打印出来。",
+            ),
+            (
+                "The scores have shape (..., n_queries, n_keys). `k.T` reverses every axis; you "
+                "want to swap only the last two.",
+                "分数的形状是 (..., n_queries, n_keys)。`k.T` 会把所有维度倒过来，而你只想交换最后两维。",
+            ),
+            (
+                "`masked_fill(where, value)` writes where its first argument is True, and `~` "
+                "turns True into False. Axis -1 is the last, however many there are.",
+                "`masked_fill(where, value)` 在第一个参数为 True 的地方填值，`~` 可以取反。"
+                "不论有多少维，-1 总是指最后一维。",
+            ),
+        ],
+        right=masked_attention,
+        cases=cases,
+        wrong={
+            MASK_FLIPPED: [partial(with_mask, how) for how in ("inverted", "transposed", "upper")],
+            DIAGONAL_HIDDEN: [partial(with_mask, how) for how in ("no diagonal", "below")],
+            MASK_IGNORED: [lambda q, k, v, mask: scores(q, k).softmax(-1) @ v],
+            MASK_MULTIPLIED: [lambda q, k, v, mask: (scores(q, k) * mask).softmax(-1) @ v],
+            MASK_ADDED_AS_ONES: [
+                lambda q, k, v, mask: (scores(q, k) + mask).softmax(-1) @ v,
+                lambda q, k, v, mask: (scores(q, k) + mask / q.shape[-1] ** 0.5).softmax(-1) @ v,
+            ],
+            MASK_AFTER_SOFTMAX: [lambda q, k, v, mask: (scores(q, k).softmax(-1) * mask) @ v],
+            SOFTMAX_WRONG_AXIS: [partial(softmax_over, axis) for axis in (-2, 0, 1)],
+            SCALE_WRONG: [Fitted(nearest_scale)],
+        },
+    )
+]

@@ -1,0 +1,59 @@
+"""The table that ends each exercise notebook."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from lecture_lib.display.tables import Table
+from lecture_lib.grading.arrays import columns
+from lecture_lib.grading.checking import check
+from lecture_lib.grading.exercise import Exercise
+from lecture_lib.grading.registry import all_exercises, exercises_in, mistake_title
+from lecture_lib.grading.result import NOT_ATTEMPTED, PASSED, Result, status_label
+from lecture_lib.language import tr
+
+
+class ProgressTable(Table):
+    """Plain text from `str`, HTML from `_repr_html_`."""
+
+    def __init__(self, exercises: Sequence[Exercise], results: Mapping[str, Result]) -> None:
+        rows, n_passed = [], 0
+        for exercise in exercises:
+            result = results.get(exercise.id, Result(NOT_ATTEMPTED, None, ""))
+            mistake = mistake_title(result.mistake) if result.mistake else ""
+            label = f"{exercise.number}. {exercise.title}"
+            rows.append([label, exercise.id, status_label(result.status), mistake])
+            n_passed += result.status == PASSED
+        header = tr("Exercise|Answer|Status|Mistake", "练习|答案的名字|状态|错误").split("|")
+        super().__init__(header, rows)
+        self.all_passed = n_passed == len(rows)
+        self.summary = tr(
+            f"{n_passed} of {len(rows)} passed.", f"共 {len(rows)} 题，已通过 {n_passed} 题。"
+        )
+
+    def __repr__(self) -> str:
+        rows = [self.header, *self.rows]
+        widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join(c + " " * (w - columns(c)) for c, w in zip(row, widths, strict=True)).rstrip()
+            for row in rows
+        ]
+        return "\n".join([*lines, self.summary])
+
+    def _repr_html_(self) -> str:
+        return f"{super()._repr_html_()}<p><b>{escape(self.summary)}</b></p>"
+
+
+def progress_table(notebook: str, results: Mapping[str, Result]) -> ProgressTable:
+    """A row for each of the notebook's exercises. One without a result is not attempted."""
+    exercises = exercises_in(notebook)
+    if not exercises:
+        known = ", ".join(dict.fromkeys(exercise.notebook for exercise in all_exercises()))
+        raise ValueError(f"There is no exercise notebook {notebook!r}. There are: {known}.")
+    return ProgressTable(exercises, results)
+
+
+def progress(notebook: str, answers: Mapping[str, Any]) -> ProgressTable:
+    """Check every answer as it now stands: `progress("01_causal_mask", globals())`."""
+    results = {e.id: check(e.id, answers.get(e.id)) for e in exercises_in(notebook)}
+    return progress_table(notebook, results)
