@@ -1,0 +1,210 @@
+"""Set up the course and start it. All it needs is Python 3.11 or later.
+
+python course.py lab         open the course in JupyterLab
+python course.py lab --zh    open the Chinese edition
+python course.py test        run the unit tests, and nbval on every lesson and solution
+python course.py setup       only install, into .venv; for every tool: setup site dev
+
+Further arguments go to JupyterLab or to pytest.
+"""
+
+from __future__ import annotations
+
+import sys
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("The course needs Python 3.11 or later, and this is Python " + sys.version.split()[0])
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tomllib
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+UNFINISHED = VENV / "install-unfinished"  # exists from the start of an install to its end
+TORCH = "torch==2.13.0"  # the tested release
+TORCH_CPU_SITE = "https://download.pytorch.org/whl/cpu"
+MAX_WORKERS = 4  # a worker may hold a real model
+
+
+def say(message: str) -> None:
+    print(f"[course] {message}", flush=True)
+
+
+def succeeds(*command: str | Path, hide_errors: bool = False) -> bool:
+    stderr = subprocess.DEVNULL if hide_errors else None
+    return subprocess.run(command, cwd=ROOT, stderr=stderr).returncode == 0
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+def requirements(extras: list[str]) -> dict[str, str]:
+    """Each package that the course and these extras need, with its lowest version."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    known = project["optional-dependencies"]
+    lines = [f"{project['name']}>={project['version']}", *project["dependencies"]]
+    for extra in extras:
+        if extra not in known:
+            sys.exit(f"There is no extra called {extra!r}. Choose from: {', '.join(known)}.")
+        lines += known[extra]
+    return {plain_name(name): lowest for name, lowest in (line.split(">=") for line in lines)}
+
+
+def missing(extras: list[str], folders: list[str]) -> list[str]:
+    """The requirements that the packages in these folders do not meet."""
+    installed: dict[str, str] = {}
+    for package in distributions(path=folders):
+        if package.read_text("METADATA") or package.read_text("PKG-INFO"):
+            installed.setdefault(plain_name(package.name), package.version)
+    return [
+        name
+        for name, lowest in requirements(extras).items()
+        if name not in installed or release(installed[name]) < release(lowest)
+    ]
+
+
+def venv_folders() -> list[str]:
+    """Where .venv's Python looks for packages; empty if it does not run or is too old."""
+    code = "import sys; assert sys.prefix != sys.base_prefix and sys.version_info >= (3, 11); "
+    code += "print(*sys.path, sep='\\n')"
+    try:
+        result = subprocess.run([PYTHON, "-I", "-X", "utf8", "-c", code], capture_output=True)
+    except OSError:
+        return []
+    return result.stdout.decode("utf-8").splitlines()
+
+
+def half_installed() -> list[Path]:
+    """The records of packages in .venv that lack files. pip would take them for installed."""
+    broken = []
+    for pattern in ("lib/*/site-packages/*.dist-info", "Lib/site-packages/*.dist-info"):
+        for record in VENV.glob(pattern):
+            listed = Distribution.at(record).read_text("RECORD") or ""
+            top_files = re.findall(r"^[\w-]+/__init__\.py(?=,)", listed, flags=re.MULTILINE)
+            finished = listed and (record / "INSTALLER").exists()  # written after the files
+            if not finished or not all((record.parent / file).exists() for file in top_files):
+                broken.append(record)
+    return broken
+
+
+def torch_choices(platform: str) -> list[list[str]]:
+    """pip's arguments for a CPU build of torch, best first. Only Linux defaults to CUDA."""
+    if platform != "linux":
+        return [[TORCH]]
+    promptly = ["--retries", "1", "--timeout", "10"]
+    return [[f"{TORCH}+cpu"], [f"{TORCH}+cpu", "--index-url", TORCH_CPU_SITE, *promptly]]
+
+
+def pip_install(*arguments: str, hide_errors: bool = False) -> bool:
+    return succeeds(PYTHON, "-m", "pip", "install", *arguments, hide_errors=hide_errors)
+
+
+def install_torch() -> None:
+    for choice in torch_choices(sys.platform):
+        if pip_install("--no-deps", *choice, hide_errors=True):
+            return
+    say("The CPU build of the tested PyTorch is out of reach, so pip will choose a build.")
+    if sys.platform == "linux":
+        say("That may be several GB. environment.yml offers a small one through conda.")
+        pip_install(TORCH, hide_errors=True)
+
+
+def prepare_venv(extras: list[str]) -> None:
+    """Make .venv, or finish it. One whose Python runs is only ever added to."""
+    folders = venv_folders()
+    if not missing(extras, folders) and not UNFINISHED.exists() and not half_installed():
+        return
+    say("Step 1 of 3: the environment in .venv. The first install takes a few minutes.")
+    if not folders and not succeeds(sys.executable, "-m", "venv", "--clear", "--without-pip", VENV):
+        sys.exit(f"Could not create {VENV}. Is the folder writable, and is there free space?")
+    UNFINISHED.touch()
+    for record in half_installed():
+        shutil.rmtree(record)
+    has_pip = any(package.name == "pip" for package in distributions(path=venv_folders()))
+    if not has_pip and not succeeds(PYTHON, "-m", "ensurepip", "--default-pip"):
+        sys.exit("Could not set up pip. On Debian or Ubuntu: sudo apt install python3-venv")
+    say("Step 2 of 3: PyTorch.")
+    if "torch" in missing(extras, venv_folders()):
+        install_torch()
+    say("Step 3 of 3: the course and its other packages.")
+    if not pip_install("--editable", f".[{','.join(extras)}]"):
+        sys.exit(
+            "The install failed, for the reason above. Run the same command again to go on from "
+            "here. If the network is slow, set PIP_INDEX_URL to a mirror near you."
+        )
+    UNFINISHED.unlink()
+    say("Installed.")
+
+
+def choose_python(extras: list[str]) -> Path:
+    """The active environment if it has the course, and otherwise .venv."""
+    if Path(sys.prefix).resolve() != VENV.resolve() and not missing(extras, sys.path):
+        say(f"Using the active environment, {sys.prefix}.")
+        return Path(sys.executable)
+    prepare_venv(extras)
+    return PYTHON
+
+
+def lab_arguments(arguments: list[str]) -> list[str]:
+    start = f"notebooks/{'zh/' if '--zh' in arguments else ''}00_start.ipynb"
+    ours = {"--LabApp.default_url": f"=/lab/tree/{start}"}
+    if hasattr(os, "geteuid") and os.geteuid() == 0:  # a container often has no other user
+        ours["--allow-root"] = ""
+    given = [argument for argument in arguments if argument != "--zh"]
+    names = {argument.split("=")[0] for argument in given}
+    return ["jupyterlab", *(name + ours[name] for name in ours if name not in names), *given]
+
+
+def pytest_arguments(arguments: list[str]) -> list[str]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    nbval = ["--nbval", "--nbval-current-env", "--nbval-cell-timeout=300"]
+    workers = [f"--numprocesses={min(cores or 1, MAX_WORKERS)}", "--dist=loadscope"]
+    return ["pytest", *nbval, *workers, *arguments]
+
+
+def launch(python: Path, arguments: list[str], settings: dict[str, str]) -> int:
+    """Hand over to `python -m`, with this folder's lecture_lib ahead of any other copy."""
+    environment = os.environ | settings
+    for name, first in [("PATH", python.parent), ("PYTHONPATH", ROOT)]:
+        environment[name] = os.pathsep.join(filter(None, [str(first), environment.get(name)]))
+    command = [str(python), "-m", *arguments]
+    os.chdir(ROOT)
+    if os.name != "nt":
+        os.execve(python, command, environment)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the child to answer
+    return subprocess.run(command, env=environment).returncode
+
+
+def main(argv: list[str]) -> int:
+    command, arguments = (argv[0], argv[1:]) if argv else ("", [])
+    if command == "lab":
+        own_kernel_first = {"JUPYTER_PREFER_ENV_PATH": "1"}
+        return launch(choose_python(["lab"]), lab_arguments(arguments), own_kernel_first)
+    if command == "test":
+        one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
+        return launch(choose_python(["test"]), pytest_arguments(arguments), one_thread)
+    if command == "setup":
+        prepare_venv(["lab", "test", *arguments])
+        return 0
+    print(__doc__)
+    return 0 if command in ("-h", "--help") else 2
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        say("Interrupted. Run the same command again to go on from here.")
+        sys.exit(130)
