@@ -81,7 +81,7 @@ def plot_matrices(
 ) -> Figure:
     """Heat maps side by side, by title. The axes are queries and keys unless named otherwise."""
     n_rows, n_columns = np.max([as_array(m).shape for m in matrices.values()], axis=0)
-    width = min(10.5, len(matrices) * max(2.6, 1.3 + 0.42 * n_columns))
+    width = min(10.5, 1.6 + len(matrices) * max(2.4, 1.0 + 0.42 * n_columns))
     figure, axes = new_figure(len(matrices), (width, min(6.0, max(2.4, 1.2 + 0.34 * n_rows))))
     for ax, (title, matrix) in zip(axes, matrices.items(), strict=True):
         draw_matrix(ax, matrix, rows, columns, digits)

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from lecture_lib.experiments.text import require_enough
 from lecture_lib.language import tr
 
 UNKNOWN = "□"
 HELD_OUT_SHARE = 0.1
-MIN_CHARACTERS = 1000
-MAX_VOCABULARY = 1000  # the head's cost grows with the vocabulary
+MAX_VOCABULARY = 3000  # the head's cost grows with the vocabulary
 
 
 class Vocabulary:
@@ -44,14 +44,7 @@ class Corpus:
     """A text read one character at a time. Its last tenth is held out from training."""
 
     def __init__(self, text: str) -> None:
-        if len(text) < MIN_CHARACTERS:
-            raise ValueError(
-                tr(
-                    f"The text is too short: {len(text)} characters, and training needs "
-                    f"at least {MIN_CHARACTERS}.",
-                    f"文本太短：只有 {len(text)} 个字符，训练至少需要 {MIN_CHARACTERS} 个。",
-                )
-            )
+        require_enough(text)
         tokens = [token for token, _ in Counter(text).most_common()]
         if len(tokens) > MAX_VOCABULARY:
             tokens = [*tokens[: MAX_VOCABULARY - 1], UNKNOWN]
