@@ -43,9 +43,13 @@ def fused_attention(
     scale: float | None = None,
     bias: Tensor | None = None,
 ) -> Tensor:
-    """The output of `attention`, from a kernel that never stores the weights."""
+    """The output of `attention`, from a kernel that never stores the weights.
+
+    k and v may have fewer heads than q: each then serves a group of query heads.
+    """
     if mask is not None:
         require_boolean(mask)
     if bias is not None:
         mask = bias if mask is None else bias.masked_fill(~mask, -math.inf)
-    return F.scaled_dot_product_attention(q, k, v, attn_mask=mask, scale=scale)
+    grouped = q.dim() == k.dim() == 4 and k.shape[1] < q.shape[1]
+    return F.scaled_dot_product_attention(q, k, v, mask, scale=scale, enable_gqa=grouped)

@@ -64,8 +64,8 @@ class MultiHeadAttention(nn.Module):
                 q, k = self.rotary(q, k, positions)
             if cache is not None:
                 k, v = cache.extend(self, k, v)
-        if self.n_kv_heads < self.n_heads:
-            group = self.n_heads // self.n_kv_heads
+        group = self.n_heads // self.n_kv_heads
+        if group > 1 and self.attend is not fused_attention:  # which shares them without copies
             k, v = k.repeat_interleave(group, dim=1), v.repeat_interleave(group, dim=1)
         mixed = self.attend(q, k, v, mask, scale=self.scale, bias=bias)  # the shape of q
         return self.output(mixed.transpose(1, 2).flatten(2))  # (batch, time, width)

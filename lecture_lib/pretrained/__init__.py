@@ -1,0 +1,1 @@
+"""Published checkpoints, loaded into the parts of `lecture_lib.nn`."""

@@ -1,0 +1,75 @@
+"""What must match when you change base model, read off the parts that a config asks for."""
+
+from typing import Any
+
+from lecture_lib.language import tr
+from lecture_lib.nn.feedforward import GatedFeedForward
+from lecture_lib.nn.models import DecoderOnly, EncoderDecoder
+from lecture_lib.nn.residual import parallel, post_norm, pre_norm
+from lecture_lib.pretrained.files import config_folder
+from lecture_lib.pretrained.hub import Name
+from lecture_lib.pretrained.loading import outline
+
+ACTIVATION_TITLES = {"gelu": "GELU", "gelu_tanh": "GELU (tanh)", "relu": "ReLU", "silu": "SiLU"}
+GATED_TITLES = {"gelu": "GeGLU", "gelu_tanh": "GeGLU", "relu": "ReGLU", "silu": "SwiGLU"}
+
+
+def checklist(name: Name) -> dict[str, str]:
+    """A checkpoint's architecture, in words. Only its config is fetched."""
+    family, model = outline(config_folder(name))
+    stack: Any = model.decoder if isinstance(model, EncoderDecoder) else model.stack
+    block, n_blocks = stack.blocks[0], str(len(stack.blocks))
+    if isinstance(model, EncoderDecoder):
+        architecture = tr("encoder-decoder", "编码器-解码器")
+        n_blocks = f"{len(model.encoder.blocks)} + {n_blocks}"
+    elif isinstance(model, DecoderOnly):
+        architecture = tr("decoder-only", "纯解码器")
+    else:
+        architecture = tr("encoder", "编码器")
+    orders = {
+        pre_norm: "Pre-Norm",
+        post_norm: "Post-Norm",
+        parallel: tr("Pre-Norm, parallel", "Pre-Norm，并行"),
+    }
+    norm, attention = block.attention_norm, block.attention
+    has_final_norm = isinstance(stack.final_norm, type(norm))
+    return {
+        tr("family", "家族"): family.title,
+        tr("architecture", "架构"): architecture,
+        tr("norm type", "归一化类型"): f"{type(norm).__name__}, eps {norm.eps:g}",
+        tr("norm order", "归一化顺序"): orders[block.wiring],
+        tr("extra norm", "额外的归一化"): (
+            tr("final", "在末尾") if has_final_norm else tr("after embedding", "在嵌入之后")
+        ),
+        tr("positions", "位置编码"): positions(stack),
+        tr("feed-forward", "前馈网络"): feed_forward(block.ffn),
+        tr("query / key-value heads", "查询头 / 键值头"): (
+            f"{attention.n_heads} / {attention.n_kv_heads}"
+        ),
+        tr("blocks", "块数"): n_blocks,
+        tr("width", "宽度"): str(stack.tokens.embedding_dim),
+        tr("context length", "上下文长度"): str(stack.context_length or tr("no limit", "不限")),
+        tr("vocabulary", "词表大小"): str(stack.tokens.num_embeddings),
+        tr("parameters", "参数量"): f"{sum(p.numel() for p in model.parameters()):,}",
+    }
+
+
+def positions(stack: Any) -> str:
+    attention = stack.blocks[0].attention
+    if (rotary := attention.rotary) is None:
+        return tr("learned", "可学习") if stack.positions else tr("relative bias", "相对位置偏置")
+    share, base = f"{rotary.width / attention.head_width:.0%}", f"{rotary.base:.10g}"
+    words = tr(
+        f"rotary on {share} of a head, base {base}", f"旋转（占每个头的 {share}），底数 {base}"
+    )
+    plain = type(rotary)(rotary.width, rotary.base).speed.equal(rotary.speed)
+    return words if plain else words + tr(", scaled", "，经过缩放")
+
+
+def feed_forward(ffn: Any) -> str:
+    name = ffn.activation.__name__
+    words = ACTIVATION_TITLES.get(name, name)
+    if isinstance(ffn, GatedFeedForward):
+        gated = tr(f"gated {words}", f"门控 {words}")
+        words = f"{GATED_TITLES[name]}: {gated}" if name in GATED_TITLES else gated
+    return words + tr(f", {ffn.up.out_features} wide", f"，宽 {ffn.up.out_features}")

@@ -1,0 +1,128 @@
+"""Fetching, and the two commands, against a small stand-in for the hub on the loopback address."""
+
+import hashlib
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from huggingface_hub import constants
+
+from lecture_lib import load_pretrained, load_tokenizer, set_language
+from lecture_lib.cli import main
+from lecture_lib.pretrained import hub
+from tests.pretrained.oracle import assert_same_model, edit_json, reference, save
+
+
+@pytest.fixture
+def point_at(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+
+    def point(port):
+        address = f"http://127.0.0.1:{port}"
+        template = address + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+
+    return point
+
+
+@pytest.fixture
+def requests(tmp_path, point_at):
+    """Serves tmp_path/served as course/tiny, and lists the files that were asked for."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            path = tmp_path / "served" / self.path.rsplit("/", 1)[1]
+            asked.append(path.name)
+            found = self.path.startswith("/course/tiny/") and path.is_file()
+            body = path.read_bytes() if found else b""
+            self.send_response(200 if found else 404)
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", hashlib.sha256(body).hexdigest())
+            self.send_header("Content-Length", str(len(body)))
+            if not found:
+                self.send_header("X-Error-Code", "EntryNotFound")
+            self.end_headers()
+            return body
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+        def log_message(self, *args):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        point_at(server.server_port)
+        yield asked
+        server.shutdown()
+
+
+@pytest.mark.parametrize("shard", ["1GB", "40KB"])
+def test_download_then_work_without_the_hub(tmp_path, requests, capsys, shard):
+    served = save(tmp_path / "served", "bert", shard=shard)
+    (served / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\ncat\n", encoding="utf-8")
+    (served / "pytorch_model.bin").write_bytes(b"pickle")
+    assert main(["download", "course/tiny"]) == 0
+    assert "pytorch_model.bin" not in requests
+    requests.clear()
+    command = ["download", "course/tiny", "--to", str(tmp_path / "stick")]
+    assert main(command) == main(command) == 0
+    for name in ("course/tiny", tmp_path / "stick/course/tiny"):
+        assert_same_model(load_pretrained(name), reference(served, "bert"))
+        assert load_tokenizer(name).encode("cat").ids == [1, 3, 2]
+    assert requests == []
+    edit_json(tmp_path / "stick/course/tiny/config.json", mine=True)
+    assert main(command) == 2
+    assert "config.json exists and differs" in capsys.readouterr().err
+
+
+def test_an_unsupported_config_fetches_no_weights(tmp_path, requests):
+    edit_json(save(tmp_path / "served", "llama") / "config.json", model_type="mistral")
+    with pytest.raises(ValueError, match="mistral"):
+        load_pretrained("course/tiny")
+    assert set(requests) == {"config.json"}
+
+
+def test_a_misspelt_name(requests):
+    with pytest.raises(FileNotFoundError, match="course/tinny.*Check the spelling"):
+        load_pretrained("course/tinny")
+
+
+@pytest.mark.parametrize("listens", [False, True], ids=["refuses", "never answers"])
+def test_unreachable_hub(point_at, monkeypatch, capsys, listens):
+    monkeypatch.setattr(hub, "PATIENCE_S", 0.3)
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        if listens:
+            dead.listen()
+        point_at(dead.getsockname()[1])
+        assert main(["download"]) == 2
+        assert "HF_ENDPOINT" in capsys.readouterr().err
+        with pytest.raises(ConnectionError, match="(?s)HF_ENDPOINT.*local folder"):
+            load_pretrained("course/tiny")
+        set_language("zh")
+        with pytest.raises(ConnectionError, match="(?s)HF_ENDPOINT.*本地文件夹"):
+            load_tokenizer("course/tiny")
+
+
+@pytest.mark.parametrize(
+    ("family", "words"),
+    [
+        ("gpt2", ["decoder-only", "LayerNorm", "Pre-Norm", "learned", "GELU (tanh)"]),
+        ("llama", ["decoder-only", "RMSNorm", "Pre-Norm", "rotary on 100%", "SwiGLU"]),
+        ("gpt_neox", ["LayerNorm", "parallel", "rotary on 25%", "GELU"]),
+        ("bert", [" encoder\n", "LayerNorm", "Post-Norm", "after embedding", "learned"]),
+        ("t5", ["encoder-decoder", "RMSNorm", "Pre-Norm", "relative bias", "ReLU"]),
+    ],
+)
+def test_inspect_needs_only_the_config(tmp_path, requests, capsys, family, words):
+    count = reference(save(tmp_path / "served", family), family).num_parameters()
+    assert main(["inspect", "course/tiny"]) == 0
+    printed = capsys.readouterr().out
+    assert [word for word in [*words, f"{count:,}"] if word not in printed] == []
+    assert set(requests) == {"config.json"}
