@@ -7,6 +7,7 @@ notebook stale, and an edited notebook is never overwritten.
 
 import hashlib
 import json
+import re
 from pathlib import Path
 
 import nbformat
@@ -80,6 +81,13 @@ def is_stale(root: Path, edition: Edition) -> bool:
     if not path.exists():
         return True
     return stored_stamp(read_notebook(path)) != stored_stamp(render(root, edition))
+
+
+def title(notebook: NotebookNode) -> str:
+    """The first top-level heading, or nothing."""
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    heading = re.search(r"^# (.+)", prose, flags=re.MULTILINE)
+    return heading[1].strip() if heading else ""
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:

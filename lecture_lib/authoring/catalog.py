@@ -44,6 +44,25 @@ def editions(root: Path) -> list[Edition]:
     return found
 
 
+def built_editions(root: Path) -> list[Edition]:
+    """The course's notebooks that lie under root, which need not have their sources.
+
+    A name counts if both languages have it, so a student's scratch notebook is left out.
+    """
+    found = [
+        Edition(path.stem, kind, language)
+        for kind in FOLDERS
+        for path in sorted(root.glob(Edition("*", kind, "en").path))
+        if all((root / Edition(path.stem, kind, each).path).exists() for each in LANGUAGES)
+        and re.fullmatch(r"\w+", path.stem)
+        and not path.stem.startswith("Untitled")
+        for language in LANGUAGES
+    ]
+    if not found:
+        raise ValueError(f"{root} has no notebooks folder with lessons: is it the course?")
+    return found
+
+
 def navigation(edition: Edition, course: list[Edition]) -> str:
     """A Markdown line of links to the notebooks around this one."""
     lesson = replace(edition, kind="lesson")

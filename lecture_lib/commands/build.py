@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lecture_lib.authoring.build import build, is_edited, is_stale, read_notebook
 from lecture_lib.authoring.catalog import Edition, editions
+from lecture_lib.authoring.guards import notebook_problems
 from lecture_lib.language import LANGUAGES
 
 
@@ -16,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--language", choices=LANGUAGES, help="only this edition")
     parser.add_argument("--run", action="store_true", help="run even if no code cell changed")
     parser.add_argument(
-        "--check", action="store_true", help="write nothing; fail on a stale or edited notebook"
+        "--check", action="store_true", help="write nothing; fail if stale, edited or unsound"
     )
 
 
@@ -45,4 +46,8 @@ def run(args: argparse.Namespace) -> int:
         note = "  (left as it is; move it away to regenerate it)" if outcome == "edited" else ""
         print(f"{outcome:8} {edition.path}{note}", flush=True)
         failed |= outcome in ("stale", "edited")
+        if edition.kind != "exercise" and outcome not in ("stale", "edited"):
+            for problem in notebook_problems(read_notebook(args.root / edition.path)):
+                print(f"         unsound {problem}", flush=True)
+                failed |= args.check
     return int(failed)

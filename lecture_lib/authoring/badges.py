@@ -1,0 +1,72 @@
+"""Putting launch badges into the notebooks and the READMEs, and taking them out."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import nbformat
+from nbformat.v4 import new_markdown_cell
+
+from lecture_lib.authoring.build import LAUNCH_TAG, is_launch_cell, read_notebook, title
+from lecture_lib.authoring.catalog import Edition, built_editions
+from lecture_lib.authoring.launching import Launcher
+from lecture_lib.files import write_atomically
+
+READMES = {"en": "README.md", "zh": "README.zh.md"}
+HEADERS = {"en": "| Notebook | Open | Exercises |", "zh": "| 笔记本 | 打开 | 练习 |"}
+OPENING, CLOSING = "<!-- launch -->", "<!-- /launch -->"
+
+
+def notebook_with_badge(root: Path, edition: Edition, launcher: Launcher | None) -> str | None:
+    """The notebook's new text, or None if its badge is right already."""
+    notebook = read_notebook(root / edition.path)
+    wanted = [launcher.badge(edition.path)] if launcher else []
+    if [cell.source for cell in notebook.cells if is_launch_cell(cell)] == wanted:
+        return None
+    badges = [new_markdown_cell(b, id=LAUNCH_TAG, metadata={"tags": [LAUNCH_TAG]}) for b in wanted]
+    notebook.cells = badges + [cell for cell in notebook.cells if not is_launch_cell(cell)]
+    return nbformat.writes(notebook) + "\n"
+
+
+def badge_table(root: Path, course: list[Edition], language: str, launcher: Launcher) -> list[str]:
+    lines = [HEADERS[language], "| --- | --- | --- |"]
+    for lesson in course:
+        if lesson.kind == "lesson" and lesson.language == language and lesson.name[0].isdigit():
+            name = title(read_notebook(root / lesson.path)).replace("|", r"\|") or lesson.name
+            exercise = replace(lesson, kind="exercise")
+            practice = launcher.badge(exercise.path) if exercise in course else ""
+            lines.append(
+                f"| [{name}]({lesson.path}) | {launcher.badge(lesson.path)} | {practice} |"
+            )
+    return ["", *lines, ""]
+
+
+def readme_with_table(path: Path, table: list[str]) -> str | None:
+    """The table goes between the markers, or with new markers at the end. The rest is kept."""
+    try:
+        text = path.read_bytes().decode("utf-8")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8. Save it as UTF-8 and try again.") from None
+    newline = "\r\n" if "\r\n" in text else "\n"
+    block = newline.join([OPENING, *table, CLOSING])
+    markers = re.findall(f"{OPENING}|{CLOSING}", text)
+    if not markers:
+        return text.rstrip("\r\n") + 2 * newline + block + newline if table else None
+    if markers != [OPENING, CLOSING]:
+        raise ValueError(f"{path} needs one {OPENING} and after it one {CLOSING}.")
+    new = text.partition(OPENING)[0] + block + text.partition(CLOSING)[2]
+    return new if new != text else None
+
+
+def write_badges(root: Path, launcher: Launcher | None) -> list[str]:
+    """With no launcher, remove them. Returns the files changed; after an error, none is."""
+    course = built_editions(root)
+    texts = {edition.path: notebook_with_badge(root, edition, launcher) for edition in course}
+    for language, name in READMES.items():
+        if (root / name).exists():
+            table = badge_table(root, course, language, launcher) if launcher else []
+            texts[name] = readme_with_table(root / name, table)
+    changed = {name: text for name, text in texts.items() if text is not None}
+    for name, text in changed.items():
+        write_atomically(root / name, text)
+    return list(changed)

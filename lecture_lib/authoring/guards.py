@@ -1,0 +1,81 @@
+"""What would let a stored cell pass nbval without showing that it works, or is unfit to publish."""
+
+import ast
+import re
+
+from nbformat import NotebookNode
+
+from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, status_label
+from lecture_lib.language import LANGUAGES, get_language, set_language
+
+EXEMPT = {"nbval-ignore-output", "pytest-validate-ignore-output"}
+NEVER_RED = {"nbval-skip", "nbval-raises-exception", "raises-exception"}
+PRINTED_FAILURE = re.compile(r"Traceback \(most recent call last\)|\w+Warning: |^FAILED\b", re.M)
+MACHINE_PATH = re.compile(
+    r"(?<![\w.:/<])/(home|Users|root|work|tmp|opt|usr|var|private|srv|mnt)/\S*"
+    r"|\b[A-Z]:\\+\w\S*|\S*[/\\]site-packages\b"
+)
+
+
+def markers(cell: NotebookNode) -> set[str]:
+    """nbval takes its orders from tags, and from comments such as `# NBVAL_SKIP`."""
+    comments = re.findall(r"^\s*#+\s*([A-Z_]+)\s*$", cell.source, flags=re.MULTILINE)
+    return {*cell.metadata.get("tags", []), *(c.lower().replace("_", "-") for c in comments)}
+
+
+def asserts_something(code: str) -> bool:
+    """True for an `assert` of more than a constant, or a call such as `assert_causal(...)`."""
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except SyntaxError:
+        return False
+    return any(
+        (isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant | ast.Tuple))
+        or (isinstance(node, ast.Call) and re.search(r"\bassert_\w+$", ast.unparse(node.func)))
+        for node in nodes
+    )
+
+
+def failing_verdicts() -> list[str]:
+    """How the grader says that an answer did not pass, in every language."""
+    before, labels = get_language(), []
+    for language in LANGUAGES:
+        set_language(language)
+        labels += [status_label(FAILED), status_label(NOT_ATTEMPTED)]
+    set_language(before)
+    return labels
+
+
+def output_problems(output: NotebookNode) -> list[str]:
+    if output.output_type == "error":
+        return [f"it stores an error ({output.ename})"]
+    if output.get("name") == "stderr":
+        return ["it stores a warning"]
+    shown = [value for kind, value in output.get("data", {}).items() if kind.startswith("text/")]
+    text = "\n".join([output.get("text", ""), *shown])
+    problems = []
+    if PRINTED_FAILURE.search(text) or any(label in text for label in failing_verdicts()):
+        problems.append("it stores a failure message, which nbval would take for the right output")
+    if path := MACHINE_PATH.search(text):
+        problems.append(f"it stores a path of the machine that ran it ({path[0][:60]})")
+    return problems
+
+
+def cell_problems(cell: NotebookNode) -> list[str]:
+    """For a code cell of a lesson or a solution."""
+    problems = []
+    if cell.source.strip() and cell.execution_count is None:
+        problems.append("its output is stripped, so nbval would compare nothing")
+    if unchecked := markers(cell) & NEVER_RED:
+        problems.append(f"it is marked {min(unchecked)}, so it could not fail")
+    if markers(cell) & EXEMPT and not asserts_something(cell.source):
+        problems.append("its output is not compared, and it asserts nothing")
+    return problems + [problem for output in cell.outputs for problem in output_problems(output)]
+
+
+def notebook_problems(notebook: NotebookNode) -> list[str]:
+    """Code cells are numbered from 0, as in nbval's reports."""
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    return [
+        f"cell {n}: {problem}" for n, cell in enumerate(code) for problem in cell_problems(cell)
+    ]
