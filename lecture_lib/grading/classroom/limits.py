@@ -1,0 +1,57 @@
+"""What one notebook may use, and what is said when it uses more."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from lecture_lib.grading.classroom.text import Note
+
+TIMEOUT, OUT_OF_MEMORY, TOO_MUCH_OUTPUT = "timeout", "out_of_memory", "too_much_output"
+CRASHED = "crashed"
+WAITING_FACTOR = 3  # a step may last this many times its CPU limit on the clock
+OPTIONAL_SHARE = 0.25  # of the time limit, for a statement that no answer depends on
+MOST_PROCESSES = 16
+MOST_FILES = 2000
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 10  # of CPU time, for one statement or one check
+    memory_mb: float = 1000  # beyond what Python and torch take before the notebook starts
+    output_mb: float = 100  # of files in the scratch folder; printed text is thrown away
+
+    def exceeded(self, memory_bytes: int, scratch: Path) -> str | None:
+        if memory_bytes > self.memory_mb * 1e6:
+            return OUT_OF_MEMORY
+        size = count = 0
+        for folder, folders, files in os.walk(scratch):
+            count += len(folders) + len(files)
+            size += sum(size_of(os.path.join(folder, name)) for name in files)
+            if size > self.output_mb * 1e6 or count > MOST_FILES:
+                return TOO_MUCH_OUTPUT
+        return None
+
+    def explain(self, reason: str) -> Note:
+        """The end of a sentence whose subject is a line of code or an answer."""
+        return {
+            TIMEOUT: Note(
+                "did not finish in time and was stopped. Is there an endless loop?",
+                "没有按时结束，已被终止。是不是有死循环？",
+            ),
+            OUT_OF_MEMORY: Note(
+                f"used more than {self.memory_mb:g} MB of memory and was stopped.",
+                f"占用的内存超过 {self.memory_mb:g} MB，已被终止。",
+            ),
+            TOO_MUCH_OUTPUT: Note(
+                f"wrote more than {self.output_mb:g} MB or {MOST_FILES} files and was stopped.",
+                f"写出的文件超过 {self.output_mb:g} MB 或 {MOST_FILES} 个，已被终止。",
+            ),
+            CRASHED: Note("ended or crashed Python.", "导致 Python 退出或崩溃。"),
+        }[reason]
+
+
+def size_of(path: str) -> int:
+    try:
+        return os.lstat(path).st_size
+    except OSError:  # deleted since it was listed
+        return 0
