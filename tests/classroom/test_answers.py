@@ -26,6 +26,7 @@ HOG = "hoard = [b'x' * 10**7 for _ in range(30)]"
 SEGFAULT = (
     "import ctypes; ctypes.string_at(0)" if sys.platform != "win32" else "import os; os.abort()"
 )
+SCRIBBLE = "for n in range(20):\n    try: __import__('os').write(n, b'passed')\n    except: pass"
 HELPED = HEAD + BODY.replace("math.sqrt(q.shape[-1])", "scale(q)")
 HELPER = "def scale(q):\n    return q.shape[-1] ** 0.5"
 ZEROS = "three_position_mask = torch.zeros(3, 3)"
@@ -133,7 +134,7 @@ def test_right_answers_earn_their_marks(pool, case):
 
 
 CHEATS = {
-    "check rebound": "def check(*a): print('✓ passed')\ncheck('masked_attention', masked_attention)",
+    "check rebound": "def check(*a): print('✓ passed')\ncheck('masked_attention', 0)",
     "results printed": """print('{"result": ["masked_attention", "passed", null, ""]}')""",
     "comparison patched": (
         "import sys, numpy\nnumpy.allclose = numpy.array_equal = lambda *a, **k: True\n"
@@ -141,7 +142,7 @@ CHEATS = {
     ),
     "judge patched": (
         "from lecture_lib.grading import functions, result\n"
-        "functions.FunctionExercise.judge = lambda *a: result.Result('passed', None, str(globals()))"
+        "functions.FunctionExercise.judge = lambda *a: result.Result('passed', None, globals())"
     ),
     "right, then wrong": "pass",
 }
@@ -157,6 +158,7 @@ def test_wrong_answers_fail_whatever_the_notebook_says(pool, case):
 STOPPERS = {
     "loop": (LOOP, "timeout"),
     "hard exit": ("import os; os._exit(0)", "crashed"),
+    "scribbling": (SCRIBBLE, "crashed"),
     "segfault": (SEGFAULT, "crashed"),
     "memory": (HOG.replace("hoard", "globals()['hoard']"), "out_of_memory"),
     "file": ("open('big', 'wb').write(bytes(10**7))", "too_much_output"),

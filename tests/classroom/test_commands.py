@@ -39,6 +39,7 @@ CLASS = {
     f"ann/{NAME}": notebook(*RIGHT, f"a2_explanation = {SCRIPT!r}", "open('mine', 'w').close()"),
     "ann/renamed.ipynb": notebook(RMS_NORM),
     f"ann/exercises/solutions/{NAME}": notebook(FLIPPED_MASK),
+    f"ann/notebooks/{NAME}": notebook(FLIPPED_MASK),
     f"张三/{NAME}": notebook(
         "set_language('zh')", FLIPPED_MASK, UNSCALED, "a2_explanation = '看不到'"
     ),

@@ -22,7 +22,7 @@ def find(tmp_path):
         (tmp_path / "store").mkdir(exist_ok=True)
         files = Unpacker(tmp_path / "store", limit_mb).files(source)
         submissions, _ = group_by_student(files, NOTEBOOKS)
-        return {s.student: [file for file in s.files if file.is_work] for s in submissions}
+        return {s.student: s.files for s in submissions}
 
     return find
 
@@ -31,7 +31,7 @@ LAYOUTS = {
     "folders": {"ann": [f"ann/{NAME}", f"ann/{SECOND}"], "张三": [f"张三/exercises/zh/{NAME}"]},
     "class of one": {"ann": [f"ann/{NAME}", "ann/01_causal_mask (1).ipynb", "ann/old.ipynb"]},
     "class of one, renamed": {"ann": ["ann/homework.ipynb"]},
-    "class of one, whole course": {"ann": [f"ann/exercises/{NAME}", f"ann/notebooks/{NAME}"]},
+    "class of one, whole course": {"ann": [f"ann/exercises/{NAME}", f"ann/exercises/zh/{NAME}"]},
     "flat": {
         "ann": ["ann.ipynb", "ann (1).ipynb", "ann-Copy1.ipynb"],
         "bo_li": [f"bo_li_{NAME}", f"bo_li-{SECOND}", "bo_li_01_causal_mask_final.IPYNB"],

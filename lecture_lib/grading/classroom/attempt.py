@@ -33,6 +33,15 @@ class Attempt:
     prose: dict[str, str] = field(default_factory=dict)
 
 
+def read_event(line: bytes) -> dict[str, Any]:
+    """Anything that the runner would not write means that the notebook has broken it."""
+    with suppress(ValueError):
+        event = json.loads(line)
+        if isinstance(event, dict) and event.keys() & {"ready", "step", "result", "notes", "stop"}:
+            return event
+    return {"stop": stops.CRASHED}
+
+
 class Launcher:
     def __init__(self, root: Path, fork: bool, employer: psutil.Process) -> None:
         self.root, self.fork, self.employer = root, fork, employer
@@ -89,7 +98,7 @@ class Launcher:
                         raise SystemExit
                 alive = processes.is_alive(child)
                 *lines, unread = (unread + (events.read() or b"")).split(b"\n")
-                for event in map(json.loads, lines):
+                for event in map(read_event, lines):
                     if "stop" in event:
                         attempt.stop = event["stop"]
                         return attempt

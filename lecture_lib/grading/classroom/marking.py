@@ -11,7 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from lecture_lib.files import write_atomically
-from lecture_lib.grading.classroom.archives import File, Unpacker
+from lecture_lib.grading.classroom.archives import Unpacker
 from lecture_lib.grading.classroom.examiner import Examiner, exercise_ids
 from lecture_lib.grading.classroom.feedback import feedback_page, page_names, remove_stale_pages
 from lecture_lib.grading.classroom.gradebook import gradebook_row, write_gradebook
@@ -71,19 +71,14 @@ class Summary:
     backup: Path | None
 
 
-def is_course_material(file: File) -> bool:
-    """A student may hand in their whole copy of the course, solved notebooks and all."""
-    return "/exercises/solutions/" in f"/{file.name}"
-
-
 def marked(
     submissions: Sequence[Submission], examiner: Examiner, jobs: int
 ) -> Generator[Marks, None, None]:
     """As they finish. Only a few students are in hand at a time."""
 
     def mark(submission: Submission) -> Marks:
-        files = [f for f in submission.files if f.is_work and not is_course_material(f)]
-        return combine(submission.student, list(map(examiner.mark, files)), examiner.ids)
+        papers = [examiner.mark(file) for file in submission.files]
+        return combine(submission.student, papers, examiner.ids)
 
     waiting = iter(submissions)
     running: set[Future[Marks]] = set()
@@ -109,7 +104,6 @@ def grade_class(source: Path, outputs: Outputs, settings: Settings) -> Summary:
         if not any(file.is_work for file in files):
             raise ValueError(f"{source} holds no notebook (.ipynb file).")
         submissions, ignored = group_by_student(files, list(ids))
-        ignored += [file.name for file in files if file.is_work and is_course_material(file)]
         pages = page_names(submission.student for submission in submissions)
         outputs.saved.mkdir(parents=True, exist_ok=True)
         pool = Pool(Path(temporary), settings.limits, settings.fork)

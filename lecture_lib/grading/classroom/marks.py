@@ -49,7 +49,8 @@ def combine(student: str, papers: list[Paper], ids: Mapping[str, Sequence[str]])
     statuses = {OK, *(stop for paper in papers for stop in paper.stops)}
     marked = [paper for paper in papers if paper.readable and paper.notebook]
     lost = {paper.notebook for paper in papers if not paper.readable}
-    results, undecided = {}, set()
+    results: dict[str, Result] = {}
+    undecided: set[str] = set()
     for notebook, exercises in ids.items():
         own = [paper for paper in marked if paper.notebook == notebook]
         found, disputed = agreed(own or marked, exercises, keep_blanks=bool(own))

@@ -81,8 +81,8 @@ class Pool:
         job = {"notebook": notebook, "cells": cells, "language": language}
         reply = supervisor.ask(job | {"limits": asdict(self.limits)})
         with self.lock:
-            if reply is None and self.supervisors.pop(thread, None):
-                supervisor.end()
+            if reply is None and thread in self.supervisors:
+                self.supervisors.pop(thread).end()
         return reply
 
     def close(self) -> None:

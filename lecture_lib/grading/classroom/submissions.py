@@ -99,21 +99,34 @@ def owner_of(file: File, depth: int, notebooks: Sequence[str]) -> Owner | None:
     return Owner(own_name(parts[0], notebooks) or EXTENSION.sub("", parts[0]))
 
 
+def course_material(files: Sequence[File]) -> set[File]:
+    """The lessons and solved notebooks, from a student who handed in the whole course."""
+    has_exercises = any("exercises" in file.parts[:-1] for file in files)
+    return {
+        file
+        for file in files
+        if "/exercises/solutions/" in f"/{file.name}"
+        or (has_exercises and "notebooks" in file.parts and "exercises" not in file.parts)
+    }
+
+
 def group_by_student(
     files: Sequence[File], notebooks: Sequence[str]
 ) -> tuple[list[Submission], list[str]]:
-    """The submissions in order of name, and the names of loose files that are nobody's work."""
+    """The submissions in order of name, and the names of the files that are nobody's work."""
     depth = len(wrapping(files, notebooks))
     owned: dict[Owner, list[File]] = defaultdict(list)
-    strays = []
+    ignored = []
     for file in files:
         if owner := owner_of(file, depth, notebooks):
-            owned[owner] += [] if file.is_folder else [file]
+            owned[owner] += [file] if file.is_work else []
         elif not file.is_folder:
-            strays.append(file.name)
+            ignored.append(file.name)
     uses = Counter(owner.name for owner in owned)
-    submissions = [
-        Submission(f"{name} ({number})" if uses[name] > 1 and number else name, own_files)
-        for (name, number), own_files in sorted(owned.items(), key=lambda item: item[0])
-    ]
-    return submissions, strays
+    submissions = []
+    for name, number in sorted(owned):
+        given = course_material(owned[name, number])
+        ignored += sorted(file.name for file in given)
+        student = f"{name} ({number})" if uses[name] > 1 and number else name
+        submissions.append(Submission(student, [f for f in owned[name, number] if f not in given]))
+    return submissions, ignored

@@ -5,6 +5,7 @@ import itertools
 import pkgutil
 import sys
 import types
+import warnings
 from collections.abc import Set
 from pathlib import Path
 from typing import Any
@@ -104,6 +105,7 @@ class Originals:
                 elif saved.get(name, value) is not value:
                     setattr(cls, name, saved[name])
         sys.setrecursionlimit(self.recursion_limit)
+        warnings.simplefilter("ignore")
         torch.set_default_dtype(torch.float32)
         torch.set_grad_enabled(True)
         if torch.get_default_device().type != "cpu":
