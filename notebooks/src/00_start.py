@@ -1,0 +1,173 @@
+# %% [markdown]
+r"""
+# Inside a Transformer decoder
+
+GPT-2, LLaMA and their relatives are one short block of code, repeated. In this course you work that block out by hand, build it, break it on purpose, and then load real models' weights into the very block that you have read. Every claim is an experiment that you run, and when an answer of yours is wrong, the grader tells you which mistake you made.
+
+A laptop is enough: you need no GPU, and only lesson 7 downloads anything.
+
+## The map
+
+Take the lessons in order, each followed by its exercises. The times are estimates for reading and thinking; the code itself runs in a minute or two at most.
+
+| Lesson | The question it answers | Minutes | Practice |
+| --- | --- | --- | --- |
+| [1 · The causal mask](01_causal_mask.ipynb) | How do you stop a model from reading the answer? | 45 | [Exercises 1](../exercises/01_causal_mask.ipynb) |
+| [2 · Three architectures](02_three_architectures.ipynb) | Encoder, decoder or both: who sees what, and at what cost? | 50 | [Exercises 2](../exercises/02_three_architectures.ipynb) |
+| [3 · Cross-attention](03_cross_attention.ipynb) | How does a translator look at its source? | 40 | [Exercises 3](../exercises/03_cross_attention.ipynb) |
+| [4 · Where the norm goes](04_norm_ordering.ipynb) | Why can moving one line stop a deep model from learning? | 50 | [Exercises 4](../exercises/04_norm_ordering.ipynb) |
+| [5 · Assembling the block](05_block_assembly.ipynb) | How do the parts become a model that writes? | 50 | [Exercises 5](../exercises/05_block_assembly.ipynb) |
+| [6 · Padding and the KV cache](06_padding_and_cache.ipynb) | What changes between training a model and using it? | 50 | [Exercises 6](../exercises/06_padding_and_cache.ipynb) |
+| [7 · Real models](07_real_models.ipynb) | Is this really all there is to GPT-2, LLaMA, BERT and T5? | 50 | [Exercises 7](../exercises/07_real_models.ipynb) |
+| [8 · Debugging decoders](08_debugging_decoders.ipynb) | How do you find a bug that makes the loss look good? | 50 | [Exercises 8](../exercises/08_debugging_decoders.ipynb) |
+
+Lessons 1 to 3 grew from a lecture on masks and architectures, which we call **lecture A**, and lessons 4 to 8 from one on the decoder block, **lecture B**. You need neither: the lessons restate what they use, and show by experiment where a lecture overstates. Short of time? Lessons 1, 4 and 5 take you to a working decoder.
+
+## What you need to know
+
+- **Python**: functions, lists, loops, and enough about classes to read one.
+- **Matrices**: a dot product, and the shape of a matrix product. If you can say that $(2 \times 3)$ times $(3 \times 4)$ is $2 \times 4$, you are ready.
+- **A little probability**: probabilities sum to 1, and $\ln$ undoes $\exp$.
+- **The idea of training**: a loss measures how wrong a model is, and gradient descent lowers it step by step.
+
+Some NumPy or PyTorch helps. Attention is taught from the start, and the [glossary](glossary.ipynb) has the terms in English and Chinese.
+
+## Is your environment ready?
+
+Choose **Run ▸ Run All Cells** from the menu, or click a cell and press Shift+Enter. There are three checks. The first is for the software:
+
+<!-- zh -->
+
+# 走进 Transformer 解码器
+
+GPT-2、LLaMA 这一类模型，说到底是同一小段代码的反复堆叠。在这门课里，你会先手算这个“块”，再把它搭出来、故意弄坏，最后把真实模型的权重装进你亲眼读过的这个块里。每个结论都是一个可以亲手运行的实验；练习做错了，评分器会告诉你错在哪里。
+
+一台笔记本电脑就够了：不需要 GPU，也只有第 7 课需要下载文件。
+
+## 课程地图
+
+请按顺序学习，每学完一课就做对应的练习。表中是阅读和思考的估计用时，代码本身至多运行一两分钟。
+
+| 课 | 要回答的问题 | 分钟 | 练习 |
+| --- | --- | --- | --- |
+| [1 · 因果掩码](01_causal_mask.ipynb) | 怎样不让模型偷看答案？ | 45 | [练习 1](../../exercises/zh/01_causal_mask.ipynb) |
+| [2 · 三种架构](02_three_architectures.ipynb) | 编码器、解码器，还是两个都要？谁看得到谁，代价多大？ | 50 | [练习 2](../../exercises/zh/02_three_architectures.ipynb) |
+| [3 · 交叉注意力](03_cross_attention.ipynb) | 翻译模型是怎样看原文的？ | 40 | [练习 3](../../exercises/zh/03_cross_attention.ipynb) |
+| [4 · 归一化放在哪里](04_norm_ordering.ipynb) | 为什么挪动一行代码，深层模型就学不动了？ | 50 | [练习 4](../../exercises/zh/04_norm_ordering.ipynb) |
+| [5 · 组装解码器块](05_block_assembly.ipynb) | 这些零件怎样拼成一个会写字的模型？ | 50 | [练习 5](../../exercises/zh/05_block_assembly.ipynb) |
+| [6 · 填充与 KV 缓存](06_padding_and_cache.ipynb) | 从训练到推理，有哪些事变了？ | 50 | [练习 6](../../exercises/zh/06_padding_and_cache.ipynb) |
+| [7 · 真实模型](07_real_models.ipynb) | GPT-2、LLaMA、BERT 和 T5，真的只有这些东西吗？ | 50 | [练习 7](../../exercises/zh/07_real_models.ipynb) |
+| [8 · 调试解码器](08_debugging_decoders.ipynb) | 让损失显得很好看的 bug，该怎么找？ | 50 | [练习 8](../../exercises/zh/08_debugging_decoders.ipynb) |
+
+第 1 至 3 课源自一份讲掩码与架构的讲义，我们称为**讲义 A**；第 4 至 8 课源自一份讲解码器块的讲义，称为**讲义 B**。手头没有讲义也没关系：用到的内容课里都会重讲，讲义说过头的地方还会用实验指出来。时间紧的话，学完第 1、4、5 课就能得到一个可用的解码器。
+
+## 预备知识
+
+- **Python**：会用函数、列表和循环，能读懂一个类。
+- **矩阵**：知道点积，会判断矩阵乘积的形状。能说出 $(2 \times 3)$ 乘 $(3 \times 4)$ 得 $2 \times 4$ 就够了。
+- **一点概率**：概率之和为 1，$\ln$ 与 $\exp$ 互为反函数。
+- **训练是怎么回事**：损失衡量模型错得多厉害，梯度下降一步步把它降低。
+
+用过 NumPy 或 PyTorch 会更轻松。注意力会从头讲起，各个术语的中英文对照见[术语表](glossary.ipynb)。
+
+## 环境准备好了吗？
+
+请在菜单里选择 **Run ▸ Run All Cells**，或者点中单元格后按 Shift+Enter。一共有三项检查，第一项检查软件：
+"""
+
+# %% tags=["varies"]
+import sys
+from importlib.util import find_spec
+
+from lecture_lib.language import tr
+
+assert find_spec("lecture_lib"), tr(
+    "This Python does not have the course. Close JupyterLab and run: python course.py lab",
+    "当前的 Python 里没有安装本课程。请关闭 JupyterLab，然后运行：python course.py lab --zh",
+)
+
+import psutil
+import torch
+
+from lecture_lib import set_language
+from lecture_lib.display.tables import Table
+
+set_language(tr("en", "zh"))
+x = torch.tensor(3.0, requires_grad=True)
+(x * x).backward()
+assert x.grad == 6  # PyTorch computes, and differentiates
+assert sys.version_info >= (3, 11)
+
+Table(
+    tr(["", "Here", "Needed"], ["", "本机", "要求"]),
+    [
+        ("Python", sys.version.split()[0], "≥ 3.11"),
+        ("PyTorch", torch.__version__, tr("a CPU build is enough", "CPU 版即可")),
+        (
+            tr("Free memory", "可用内存"),
+            f"{psutil.virtual_memory().available / 1e9:.1f} GB",
+            tr("1 GB; 1.8 GB for lesson 7", "1 GB；第 7 课需要 1.8 GB"),
+        ),
+    ],
+)
+
+# %% [markdown]
+r"""
+The second is for figures. You should see a blue staircase, with Chinese characters along its edges and not empty boxes. It says that each character may look only at itself and those before it, which is the subject of lesson 1.
+
+<!-- zh -->
+
+第二项检查绘图。你应该看到一段蓝色的阶梯，坐标轴上是汉字，而不是一个个空方框。这张图的意思是：每个字只能看自己和前面的字。这正是第 1 课的主题。
+"""
+
+# %%
+from lecture_lib import causal_mask
+from lecture_lib.display.figures import plot_matrices
+
+characters = list("小猫吃苹果")
+plot_matrices({tr("Who may see whom", "谁可以看谁"): causal_mask(5)}, characters, characters)
+
+# %% [markdown]
+r"""
+The third is for the things that you will play with. Drag the slider: the staircase should grow and shrink. (GitHub and the website show a line of text here, since they run no code.)
+
+<!-- zh -->
+
+第三项检查交互图。拖动滑块，阶梯应该随之变大变小。（GitHub 和课程网站不运行代码，所以那里只显示一行文字。）
+"""
+
+# %%
+from ipywidgets import IntSlider
+
+from lecture_lib.display.matrices import matrix_html
+from lecture_lib.display.playground import Playground
+
+Playground(
+    lambda n: matrix_html(causal_mask(n), corner=tr("looks \\ is seen", "在看 \\ 被看")),
+    n=IntSlider(4, min=1, max=10, description=tr("length", "长度")),
+)
+
+# %% [markdown]
+r"""
+## How to work
+
+- **Predict first.** A wrong guess that you then see refuted teaches more than a right answer that you only read.
+- **Change things.** Each lesson runs alone, and **Kernel ▸ Restart Kernel and Run All Cells** starts it afresh.
+- **In the exercises**, fill in an answer, run its cell, then run the `check` cell below it. Keep the answer's name as it is. Hints open one at a time, and a table at the end shows your progress.
+- **Before lesson 7**, run `lecture download` in a terminal (**File ▸ New ▸ Terminal**) while you have a good connection. It fetches about 1.6 GB.
+- **Short of memory?** Closing a tab leaves its notebook running. Use **Kernel ▸ Shut Down All Kernels** between lessons.
+
+Ready? Open [lesson 1](01_causal_mask.ipynb).
+
+<!-- zh -->
+
+## 怎样学
+
+- **先猜，再运行**。亲眼看到自己猜错，比直接读到正确答案记得更牢。
+- **放手去改**。每一课都能独立运行，选择 **Kernel ▸ Restart Kernel and Run All Cells** 就能从头再跑一遍。
+- **做练习时**，先填好答案并运行它所在的单元格，再运行下面的 `check` 单元格。答案的名字请不要改。提示可以一条一条地展开，末尾的表格会显示你的进度。
+- **学第 7 课之前**，趁网络好的时候在终端（**File ▸ New ▸ Terminal**）里运行 `lecture download`，它会下载约 1.6 GB 的文件。连不上 Hugging Face 时，它会告诉你怎样改用镜像或本地文件夹。
+- **内存不够**？关掉标签页并不会停止笔记本。换课时请选择 **Kernel ▸ Shut Down All Kernels**。
+
+准备好了，就打开[第 1 课](01_causal_mask.ipynb)吧。
+"""
