@@ -1,7 +1,9 @@
 """`lecture grade` and `lecture check`, as they are typed."""
 
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -220,7 +222,10 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-def test_a_killed_run_leaves_no_process_and_resumes(tmp_path):
+@pytest.mark.parametrize("how", ["kill", "ctrl-c"])
+def test_an_interrupted_run_leaves_no_process_and_resumes(tmp_path, how):
+    if how == "ctrl-c" and (os.name == "nt" or signal.getsignal(signal.SIGINT) == signal.SIG_IGN):
+        pytest.skip("Ctrl-C cannot be sent to a child from here")
     log, out = tmp_path / "log", tmp_path / "g.csv"
     log.touch()
 
@@ -234,7 +239,7 @@ def test_a_killed_run_leaves_no_process_and_resumes(tmp_path):
     with subprocess.Popen(arguments, stderr=subprocess.DEVNULL) as first:
         wait_until(lambda: log.read_bytes() == b"ab")
         family = psutil.Process(first.pid).children(recursive=True)
-        first.kill()
+        first.kill() if how == "kill" else first.send_signal(signal.SIGINT)
     assert len(family) >= 2
     wait_until(lambda: not any(map(is_alive, family)))
     assert not out.exists()

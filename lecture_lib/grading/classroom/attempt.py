@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -65,11 +66,14 @@ class Launcher:
                 pid = child.pid
             return self._watch(psutil.Process(pid), folder, Limits(**job["limits"]))
         finally:
-            processes.end_descendants(self.me, self.tag)
+            self.end_all()
             if child:
                 child.wait()
-            processes.reap_children()
             shutil.rmtree(folder, ignore_errors=True)
+
+    def end_all(self) -> None:
+        processes.end_descendants(self.me, self.tag)
+        processes.reap_children()
 
     def _forked(self, folder: Path) -> int:
         from lecture_lib.grading.classroom import runner
@@ -79,6 +83,7 @@ class Launcher:
             return pid
         try:
             os.setsid()
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
             processes.end_with_parent()
             runner.main(folder)
         finally:

@@ -52,6 +52,11 @@ class Supervisor:
         return json.loads(reply) if reply.endswith("\n") else None
 
     def end(self) -> None:
+        """Ask it to clear up where it can be asked, and then make sure."""
+        if sys.platform != "win32":
+            self.child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.child.wait(processes.PATIENCE)
         with suppress(psutil.Error):
             self.process.suspend()  # so that it starts no more runners
         processes.end_descendants(self.process, self.tag)

@@ -6,7 +6,9 @@ once for all of them. It never computes with torch, so there is no thread pool f
 
 import gc
 import json
+import os
 import shutil
+import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -82,6 +84,12 @@ def preload() -> None:
 def main(root: Path) -> None:
     settings = json.loads(sys.stdin.readline())
     launcher = Launcher(root, settings["fork"], psutil.Process(settings["employer"]))
+
+    def leave(*signal_details: object) -> None:
+        launcher.end_all()
+        os._exit(0)
+
+    signal.signal(signal.SIGTERM, leave)
     if launcher.fork:
         preload()
     with suppress(SystemExit, BrokenPipeError):
