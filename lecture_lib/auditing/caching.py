@@ -1,0 +1,84 @@
+"""cache_mismatch: feeding the input piece by piece must give the outputs of one whole pass."""
+
+from functools import partial
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from lecture_lib.auditing import causes
+from lecture_lib.auditing.findings import Finding
+from lecture_lib.auditing.interfaces import Step
+from lecture_lib.auditing.judging import Call, Judge, Trial
+from lecture_lib.auditing.outputs import CannotProbe, per_position
+from lecture_lib.auditing.probing import Bench, outermost
+from lecture_lib.auditing.tracing import Event, differ_at, first_parting, trace
+from lecture_lib.language import tr
+
+MOST_SINGLE_STEPS = 32
+
+
+def plans(time: int) -> list[list[int]]:
+    """The edges of the pieces: single tokens, a prompt and then single tokens, and chunks."""
+    singles = [*range(min(time, MOST_SINGLE_STEPS)), time]
+    prompt = [0, *range(max(1, time - 3), time + 1)]
+    chunks = sorted({0, time // 4, time // 4 + 2, 2 * time // 3, time} & set(range(time + 1)))
+    return [singles, prompt, chunks]
+
+
+def in_pieces(step: Step, edges: list[int], x: Tensor) -> Tensor:
+    cache, outputs = None, []
+    for start, end in pairwise(edges):
+        if start > 0 and cache is None:
+            raise CannotProbe(tr("the model returned no cache", "模型没有返回缓存"))
+        piece = x[:, start:end].clone()
+        output, cache = step(piece, cache)
+        outputs.append(per_position(output, piece).detach().clone())
+    return torch.cat(outputs, dim=1)
+
+
+def probe_cache(bench: Bench, step: Step) -> Finding | None:
+    judge = Judge(bench.subject, exact=False)
+    whole = Call(bench.forward, bench.x)
+    for edges in plans(bench.x.shape[1]):
+        trial = Trial(whole, Call(partial(in_pieces, step, edges), bench.x), bench.cells())
+        if judge.convicts(trial):
+            moved = judge.measure(trial)
+        else:  # a Judge leaves out what is not finite
+            lost = (judge.before.isfinite() & ~judge.after.isfinite()).any(dim=-1)
+            moved = torch.where(lost, torch.inf, 0.0)
+        if not moved.any():
+            continue
+        # The first position that is clearly wrong says more than the one that is most wrong.
+        position = int((moved.amax(dim=0) >= 1e-2 * moved.max()).nonzero()[0])
+        row = int(moved[:, position].argmax())
+        size = float(moved[row, position])
+        start, end = next(piece for piece in pairwise(edges) if position < piece[1])
+        module = locate_step(bench, judge, step, [edge for edge in edges if edge <= end])
+        return bench.finding(
+            "cache_mismatch",
+            outermost(bench.subject) if module is None else module,
+            target=(row, position),
+            size=size,
+            what=tr(
+                f"With {start} cached and {end - start} new, the output at position {position} "
+                f"(row {row}) differs by {size:.2g} from that of one whole pass.",
+                f"已缓存 {start} 个 token、新输入 {end - start} 个时，位置 {position} 的输出"
+                f"（第 {row} 行）与一次算完整条序列的结果相差 {size:.2g}。",
+            ),
+            cause=causes.of_cache_mismatch(module, n_new=end - start),
+        )
+    return None
+
+
+def locate_step(bench: Bench, judge: Judge, step: Step, edges: list[int]) -> nn.Module | None:
+    """Compare the last piece's way through the model with that of the whole pass."""
+
+    def events(edges: list[int]) -> list[Event]:
+        return trace(judge, Call(partial(in_pieces, step, edges), bench.x[:, : edges[-1]]))
+
+    earlier = len(events(edges[:-1])) if len(edges) > 2 else 0
+    cells = bench.cells(times=slice(*edges[-2:]))
+    differ = differ_at(cells, cells[:, edges[-2] : edges[-1]], judge.rounding)
+    whole = trace(judge, Call(bench.forward, bench.x))
+    return first_parting(whole, events(edges)[earlier:], differ)

@@ -1,0 +1,128 @@
+"""padding_leak: neither what the padding holds nor how much there is may move a real token."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from torch import Tensor
+
+from lecture_lib.auditing import causes, future
+from lecture_lib.auditing.findings import Finding
+from lecture_lib.auditing.interfaces import Padded, masked
+from lecture_lib.auditing.judging import Call, Judge, Trial
+from lecture_lib.auditing.outputs import per_position
+from lecture_lib.auditing.probing import Bench, first_witness, locate, outermost, peak
+from lecture_lib.auditing.soundness import probe_finite
+from lecture_lib.auditing.tracing import differ_at, first_parting, trace
+from lecture_lib.language import tr
+from lecture_lib.nn.masks import padding_mask
+
+
+def layouts(bench: Bench, uneven: bool) -> list[tuple[str, Tensor]]:
+    """(side, mask). Padding takes the place of tokens, so the input never grows too long."""
+    batch, time = bench.x.shape[:2]
+    half = max(1, time // 2)
+    lengths = [[half] * batch]
+    if uneven:
+        lengths.append([(time - 1, 1, time, half)[row % 4] for row in range(batch)])
+    return [(side, padding_mask(n, time, side)) for side in ("left", "right") for n in lengths]
+
+
+def padded_call(bench: Bench, padding: Padded, real: Tensor) -> Call:
+    """Each row's first tokens, moved to the real positions."""
+    x = bench.x.clone()
+    if bench.inputs.pad_id is not None:
+        x[:] = bench.inputs.pad_id
+    x[real] = bench.x[leading(real)]
+    return Call(masked(padding, real), x)
+
+
+def leading(real: Tensor) -> Tensor:
+    return padding_mask(real.sum(dim=1), real.shape[1])
+
+
+def without_padding(bench: Bench, real: Tensor, x: Tensor) -> Tensor:
+    """Each row's outputs from a call with no padding, laid out where the padded call has them."""
+    lengths, result = real.sum(dim=1), None
+    for length in lengths.unique().tolist():
+        output = per_position(bench.forward(x[:, :length].clone()), x[:, :length]).detach()
+        if result is None:
+            result = output.new_zeros(*real.shape, output.shape[-1])
+        rows = lengths == length
+        result[real & rows[:, None]] = output[rows].flatten(0, 1)
+    assert result is not None
+    return result
+
+
+def probe_padding(bench: Bench, padding: Padded, found: set[str]) -> Iterator[Finding | None]:
+    """`found` holds the kinds of fault that the model shows in this mode without any padding."""
+    masks = layouts(bench, uneven="batch_leak" not in found)
+    calls = [(side, real, padded_call(bench, padding, real)) for side, real in masks]
+    if "non_finite" not in found:
+        broken = (probe_finite(bench, call, real) for _, real, call in calls)
+        yield next(filter(None, broken), None)
+    leak = probe_contents(bench, calls)
+    if leak is None and not bench.subject.mode.training and "nondeterministic" not in found:
+        leak = probe_amount(bench, calls)
+    yield leak
+    if bench.causal and "future_leak" not in found:  # the padding mask may replace the causal one
+        _, real, call = calls[len(calls) // 2]
+        past = bench.cells(times=slice(max(1, int(real[0].sum()) // 2)))
+        judge = Judge(bench.subject)
+        if witness := future.search(bench, judge, [bench.trial(call, real & ~past, past)]):
+            yield future.describe(bench, judge, witness, causes.of_replaced_mask())
+
+
+def probe_contents(bench: Bench, calls: list[tuple[str, Tensor, Call]]) -> Finding | None:
+    judge = Judge(bench.subject)
+    for side, real, call in calls:
+        if witness := first_witness(judge, [bench.trial(call, ~real, real)]):
+            source, (row, target), size = witness.source[1], witness.target, witness.size
+            return bench.finding(
+                "padding_leak",
+                locate(judge, witness.trial, real),
+                source=witness.source,
+                target=witness.target,
+                size=size,
+                what=tr(
+                    f"With {side} padding, changing the pad at position {source} moved the real "
+                    f"token at position {target} by {size:.2g} (row {row}).",
+                    f"在{chinese(side)}侧填充时，改动位置 {source} 的填充，位置 {target} 上真实 "
+                    f"token 的输出变了 {size:.2g}（第 {row} 行）。",
+                ),
+                cause=causes.of_padding_seen(),
+            )
+    return None
+
+
+def probe_amount(bench: Bench, calls: list[tuple[str, Tensor, Call]]) -> Finding | None:
+    judge = Judge(bench.subject, exact=False)
+    for side, real, call in reversed(calls):  # the right side first: it shifts no position
+        if side == "left" and not bench.causal:  # encoders are padded on the right
+            continue
+        trial = Trial(Call(partial(without_padding, bench, real), bench.x), call, real)
+        if not judge.convicts(trial):
+            continue
+        moved = judge.measure(trial)
+        (row, position), size = peak(moved), float(moved.max())
+        length, cells = int(real[row].sum()), bench.cells(row)
+        alone = trace(judge, Call(bench.forward, bench.x[:, :length]))
+        differ = differ_at(cells[:, :length], cells & real, judge.rounding)
+        module = first_parting(alone, trace(judge, call), differ)
+        return bench.finding(
+            "padding_leak",
+            outermost(bench.subject) if module is None else module,
+            target=(row, position),
+            size=size,
+            what=tr(
+                f"With {side} padding, the real token at position {position} (row {row}) differs "
+                f"by {size:.2g} from the same token in the row without padding.",
+                f"在{chinese(side)}侧填充后，位置 {position} 上真实 token 的输出（第 {row} 行）"
+                f"与不加填充时相差 {size:.2g}。",
+            ),
+            cause=causes.of_padding_shift() if side == "left" else causes.of_padding_counted(),
+        )
+    return None
+
+
+def chinese(side: str) -> str:
+    return "左" if side == "left" else "右"

@@ -1,0 +1,87 @@
+"""First contact with a model: which modes it runs in, and on how large an input."""
+
+from contextlib import suppress
+
+from torch import Tensor
+
+from lecture_lib.auditing.inputs import Inputs
+from lecture_lib.auditing.outputs import CannotProbe
+from lecture_lib.auditing.probing import Bench
+from lecture_lib.auditing.report import Report
+from lecture_lib.auditing.subject import MODES, Forward, Mode, Subject
+from lecture_lib.language import tr
+
+SHORTEST, GROWN_LENGTH = 4, 8
+
+
+def prepare(
+    subject: Subject, forward: Forward, example: Tensor, causal: bool, report: Report
+) -> tuple[Bench, list[Mode]]:
+    """The bench, and the modes in which the model runs on it. The report says why others don't."""
+    inputs = Inputs(example)
+    x = example
+    if working := working_modes(subject, forward, example, report, first_only=True):
+        subject.enter(working[0])
+        inputs.learn_vocabulary(subject, forward)
+        x = enlarged(subject, forward, inputs)
+    if x is not example:
+        shape = tuple(x.shape[:2])
+        report.notes.append(
+            tr(
+                f"The example was too small to show every leak, and was extended to {shape}.",
+                f"示例太小，有些泄漏显不出来，因此已扩充为 {shape}。",
+            )
+        )
+    modes = working_modes(subject, forward, x, report) if working else []
+    return Bench(subject, forward, inputs, x, causal), modes
+
+
+def working_modes(
+    subject: Subject, forward: Forward, x: Tensor, report: Report, first_only: bool = False
+) -> list[Mode]:
+    working = []
+    for mode in MODES:
+        if mode.training and not subject.roots:
+            report.skipped["train"] = tr(
+                "the callable uses no module, so it has no train mode",
+                "这个函数没有用到任何模块，因此没有 train 模式",
+            )
+            break
+        try:
+            subject.enter(mode)
+            output = subject.meet(forward, x)
+            require_per_position(subject, forward, x, output)
+        except CannotProbe as error:
+            report.skipped[str(mode)] = str(error)
+        else:
+            report.skipped.pop(str(mode), None)
+            working.append(mode)
+            if first_only:
+                break
+    return working
+
+
+def require_per_position(subject: Subject, forward: Forward, x: Tensor, output: Tensor) -> None:
+    """A pooled or transposed output can have the right shape by chance, but not at two lengths."""
+    batch, time = x.shape[:2]
+    if time > 1 and (time in (batch, output.shape[2]) or output.shape[2] == 1):
+        try:
+            subject.run(forward, x[:, :-1])
+        except CannotProbe as error:
+            if error.__cause__ is None:  # if the model itself raised, its length is just fixed
+                raise
+
+
+def enlarged(subject: Subject, forward: Forward, inputs: Inputs) -> Tensor:
+    """At least two rows and four positions, as far as the model takes them."""
+    batch, time = inputs.example.shape[:2]
+    lengths = [time] if time >= SHORTEST else [GROWN_LENGTH, *range(SHORTEST, time - 1, -1)]
+    for length in lengths:
+        for rows in dict.fromkeys([max(batch, 2), batch]):
+            if (rows, length) == (batch, time):
+                return inputs.example
+            with suppress(CannotProbe):
+                x = inputs.grown(rows, length)
+                subject.run(forward, x)
+                return x
+    return inputs.example

@@ -1,0 +1,127 @@
+"""What all probes share: a budget, the search for one guilty input, and the making of a finding."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from lecture_lib.auditing.findings import Cell, Finding, Influence
+from lecture_lib.auditing.inputs import Inputs
+from lecture_lib.auditing.judging import Call, Judge, Trial
+from lecture_lib.auditing.subject import Forward, Subject
+from lecture_lib.auditing.tracing import differ_at, first_parting, trace
+from lecture_lib.language import tr
+
+
+@dataclass
+class Bench:
+    """A model, ready to be probed."""
+
+    subject: Subject
+    forward: Forward
+    inputs: Inputs
+    x: Tensor  # the example, enlarged if it was too small to show a leak
+    causal: bool
+
+    def affordable(self, seconds: float, least: int, most: int) -> int:
+        """How many calls fit into about this time."""
+        return max(least, min(most, int(seconds / self.subject.seconds(self.x))))
+
+    def cells(self, rows: int | slice = slice(None), times: int | slice = slice(None)) -> Tensor:
+        """(batch, time), true at [rows, times]."""
+        cells = torch.zeros(self.x.shape[:2], dtype=torch.bool)
+        cells[rows, times] = True
+        return cells
+
+    def trial(self, base: Call, changed: Tensor, watched: Tensor, turn: int = 0) -> Trial:
+        after = Call(base.forward, self.inputs.change(base.x, changed, turn))
+        return Trial(base, after, watched, seed=turn)
+
+    def finding(
+        self,
+        kind: str,
+        module: nn.Module | None,
+        *,
+        source: Cell | None = None,
+        target: Cell,
+        size: float,
+        what: str,
+        cause: str,
+        influence: Influence | None = None,
+    ) -> Finding:
+        name = None
+        if module is None:
+            where = tr("no submodule that could be traced", "未能定位到任何子模块")
+        else:
+            name = self.subject.names.get(module, type(module).__name__)
+            where = f"{name or tr('forward of the model itself', '模型自身的 forward')}"
+            where += f" ({type(module).__name__})"
+        modes = (str(self.subject.mode),)
+        return Finding(kind, modes, source, target, size, name, what, where, cause, influence)
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Two inputs that differ at `source` alone, and whose outputs differ at `target`."""
+
+    trial: Trial
+    source: Cell
+    target: Cell
+    size: float
+
+
+def peak(values: Tensor) -> Cell:
+    row, position = divmod(int(values.double().argmax()), values.shape[1])
+    return row, position
+
+
+def mix(trial: Trial, cells: Tensor) -> Call:
+    """The first call, with the second's input at `cells`."""
+    x = trial.before.x.clone()
+    x[cells] = trial.after.x[cells]
+    return Call(trial.before.forward, x)
+
+
+def narrow(judge: Judge, trial: Trial) -> Witness:
+    """Halve the change until one input is left.
+
+    Going from the first input to the second by way of a mixture, one of the two steps has to move
+    the output. So this works even where only a combination of tokens sets the leak off.
+    """
+    moved = judge.measure(trial)
+    while True:
+        differs = trial.before.x != trial.after.x
+        changed = differs.reshape(*differs.shape[:2], -1).any(dim=-1)  # (batch, time)
+        if changed.sum() <= 1:
+            break
+        first_half = changed & (changed.flatten().cumsum(0).view_as(changed) <= changed.sum() // 2)
+        middle = mix(trial, first_half)
+        steps = [replace(trial, after=middle), replace(trial, before=middle)]
+        sizes = [judge.measure(step) for step in steps]
+        best = int(sizes[1].max() > sizes[0].max())
+        if not sizes[best].any():
+            break
+        trial, moved = steps[best], sizes[best]
+    return Witness(trial, peak(changed), peak(moved), float(moved.max()))
+
+
+def first_witness(judge: Judge, trials: Iterable[Trial]) -> Witness | None:
+    return next((narrow(judge, trial) for trial in trials if judge.convicts(trial)), None)
+
+
+def locate(judge: Judge, trial: Trial, forbidden: Tensor) -> nn.Module | None:
+    """The first module whose tensors move at the `forbidden` cells."""
+    if judge.sampling:  # everything moves
+        return None
+    before, after = (trace(judge, call, trial.seed) for call in (trial.before, trial.after))
+    for tolerance in (judge.rounding, 0.0):
+        module = first_parting(before, after, differ_at(forbidden, forbidden, tolerance))
+        if module is not None:
+            return module
+    return outermost(judge.subject)
+
+
+def outermost(subject: Subject) -> nn.Module | None:
+    """To blame when no tensor between its submodules is."""
+    return subject.model if isinstance(subject.model, nn.Module) else None

@@ -1,0 +1,106 @@
+"""Following a call through the model's submodules, to see where a fault first shows."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lecture_lib.auditing.judging import Call, Judge
+from lecture_lib.auditing.outputs import CannotProbe, gaps, tensors_in
+from lecture_lib.auditing.subject import watch_modules
+
+
+@dataclass(frozen=True)
+class Event:
+    """A tensor on its way into or out of a module."""
+
+    module: nn.Module
+    leaving: bool
+    maker: nn.Module | None  # the module whose code was running when the tensor appeared
+    tensor: Tensor
+
+
+def trace(judge: Judge, call: Call, seed: int = 0) -> list[Event]:
+    events: list[Event] = []
+    running: list[nn.Module] = []
+
+    def note(module: nn.Module, leaving: bool, value: Any) -> None:
+        tensor = next(tensors_in(value, depth=1), None)
+        if tensor is not None and tensor.is_floating_point() and tensor.dim() and tensor.numel():
+            maker = running[-1] if running else None
+            events.append(Event(module, leaving, maker, tensor.detach().to("cpu", copy=True)))
+
+    def enter(module: nn.Module, inputs: Any) -> None:
+        note(module, False, inputs)
+        running.append(module)
+
+    def leave(module: nn.Module, _inputs: Any, output: Any) -> None:
+        note(module, True, output)
+        running.pop()
+
+    with suppress(CannotProbe), watch_modules(enter, leave):
+        judge.run(call, seed)
+    return events
+
+
+def readings(tensor: Tensor, cells: Tensor) -> dict[str, Tensor]:
+    """The vectors at `cells`, (batch, time), under each layout that the tensor's shape fits."""
+    batch, time = cells.shape
+    layouts = {}
+    if tensor.dim() == 3:
+        layouts = {
+            "batch first": tensor,
+            "time first": tensor.transpose(0, 1),
+            "channels first": tensor.transpose(1, 2),
+        }
+    elif tensor.dim() == 2 and len(tensor) in (time, batch * time):
+        layouts = {"batch first": tensor.unflatten(0, (-1, time))}  # flattened, or one for all rows
+    return {
+        name: view.expand(batch, -1, -1)[cells]
+        for name, view in layouts.items()
+        if view.shape[:2] in ((batch, time), (1, time))
+    }
+
+
+def first_parting(
+    a: list[Event], b: list[Event], differ: Callable[[Tensor, Tensor], bool]
+) -> nn.Module | None:
+    """The module that made the first tensor in which two traces differ."""
+
+    def numbered(events: list[Event]) -> dict[tuple[nn.Module, bool, int], Event]:
+        counts: Counter[tuple[nn.Module, bool]] = Counter()
+        keyed = {}
+        for event in events:
+            counts[event.module, event.leaving] += 1
+            keyed[event.module, event.leaving, counts[event.module, event.leaving]] = event
+        return keyed
+
+    others = numbered(b)
+    for key, event in numbered(a).items():
+        if key in others and differ(event.tensor, others[key].tensor):
+            return event.maker
+    return None
+
+
+def differ_at(cells_a: Tensor, cells_b: Tensor, tolerance: float) -> Callable[..., bool]:
+    """A test for `first_parting`. Where the layout is in doubt, every reading must differ."""
+
+    def differ(a: Tensor, b: Tensor) -> bool:
+        first, second = readings(a, cells_a), readings(b, cells_b)
+        pairs = [(first[name], second[name]) for name in first if name in second]
+        pairs = [(x, y) for x, y in pairs if x.shape == y.shape]
+        return bool(pairs) and all(gaps(x, y, tolerance).any() for x, y in pairs)
+
+    return differ
+
+
+def first_not_finite(events: list[Event]) -> nn.Module | None:
+    """A mask may hold -inf, so only NaN and +inf count."""
+    for event in events:
+        if (event.tensor.isnan() | torch.isposinf(event.tensor)).any():
+            return event.maker
+    return None
