@@ -25,7 +25,4 @@ def post_norm(x: Tensor, steps: Steps) -> Tensor:
 
 def parallel(x: Tensor, steps: Steps) -> Tensor:
     """Pre-Norm in which every sublayer reads the block's input."""
-    total = x
-    for norm, sublayer in steps:
-        total = total + sublayer(norm(x))
-    return total
+    return x + sum(sublayer(norm(x)) for norm, sublayer in steps)

@@ -31,6 +31,14 @@ def load_tokenizer(name_or_folder: Name) -> Tokenizer:
             tokenizer = from_vocabulary(files, settings)
     except Exception as error:  # tokenizers raises nothing more specific
         raise ValueError(f"{' with '.join(map(str, files))} cannot be used: {error}") from None
+    follow_settings(tokenizer, settings)
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def follow_settings(tokenizer: Tokenizer, settings: dict[str, Any]) -> None:
+    """Where tokenizer_config.json and tokenizer.json disagree, the first is right."""
     if isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
         for ours, theirs in [
             ("lowercase", "do_lower_case"),
@@ -43,9 +51,11 @@ def load_tokenizer(name_or_folder: Name) -> Tokenizer:
         given = settings.get("add_prefix_space")
         if given is not None:
             tokenizer.pre_tokenizer.add_prefix_space = given
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
+    is_t5 = str(settings.get("tokenizer_class")).startswith("T5Tokenizer")
+    if is_t5 and isinstance(tokenizer.pre_tokenizer, pre_tokenizers.Metaspace):
+        # Some files would make a token of a trailing space, which T5 never saw in training.
+        steps = [pre_tokenizers.WhitespaceSplit(), tokenizer.pre_tokenizer]
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
 
 
 def from_vocabulary(files: list[Path], settings: dict[str, Any]) -> Tokenizer:

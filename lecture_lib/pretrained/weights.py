@@ -103,11 +103,9 @@ def read(model: Model, family: Family, name: str, stored: Stored, by_column: boo
             f"{stored.name} has shape {tuple(raw.shape)}, which does not fit the config: "
             f"it must give {name} of shape {tuple(shape)}."
         )
-    strides = (1, shape[0]) if by_column else torch.empty(shape, device="meta").stride()
-    copy = torch.empty_strided(shape, strides, dtype=torch.float32, device="cpu")
-    for target, source in zip(copy.split(512), value.split(512), strict=True):
-        target.copy_(source)  # in bands, which makes a transposing copy several times as fast
-    return copy
+    value = value.T if by_column else value
+    copy = value.to(torch.float32, copy=True, memory_format=torch.contiguous_format)
+    return copy.T if by_column else copy
 
 
 def fill(model: Model, family: Family, files: Sequence[Path]) -> None:

@@ -44,7 +44,7 @@ def requests(tmp_path, point_at):
             self.send_header("X-Repo-Commit", "a" * 40)
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
-            if not found:
+            if not found and path.suffix != ".json":  # a mirror may leave this header out
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             return body

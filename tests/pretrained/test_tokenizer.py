@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import ByteLevelBPETokenizer, Tokenizer, models, pre_tokenizers
 from transformers import AutoTokenizer
 
 from lecture_lib import load_tokenizer
@@ -49,6 +49,14 @@ def test_both_forms_match_transformers(tmp_path, family, settings):
     for folder in (tmp_path, tmp_path / "saved"):
         ours = load_tokenizer(folder)
         assert [ours.encode(text).ids for text in TEXTS] == theirs(TEXTS)["input_ids"]
+
+
+def test_t5_ignores_a_trailing_space(tmp_path):
+    tokenizer = Tokenizer(models.Unigram([("<unk>", 0.0), ("▁", -2.0), ("▁cat", -1.0)], 0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    write(tmp_path, "tokenizer_config.json", {"tokenizer_class": "T5Tokenizer"})
+    assert load_tokenizer(tmp_path).encode("cat cat ").tokens == ["▁cat", "▁cat"]
 
 
 def test_a_vocabulary_saved_on_windows(tmp_path):

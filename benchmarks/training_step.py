@@ -1,0 +1,83 @@
+"""A training step (forward, loss, backward, Adam) against `nn.TransformerEncoder`.
+
+The peer has the same shape, embeddings and head, no dropout, and is told that its mask is causal.
+"""
+
+import argparse
+from collections.abc import Callable
+
+import torch
+from alternating import alternate, print_header, print_row, ratios, summary
+from torch import Tensor, nn
+
+from lecture_lib import make_decoder, next_token_loss
+from lecture_lib.experiments.watching import count_parameters
+
+VOCAB_SIZE, N_HEADS = 100, 4
+# Layers, width, batch, tokens, norm order.
+SIZES = [
+    (2, 64, 32, 32, "pre"),
+    (2, 48, 32, 24, "pre"),
+    (12, 32, 16, 16, "pre"),
+    (12, 32, 16, 16, "post"),
+]
+
+
+class Peer(nn.Module):
+    def __init__(self, n_layers: int, width: int, n_tokens: int, pre: bool) -> None:
+        super().__init__()
+        self.tokens = nn.Embedding(VOCAB_SIZE, width)
+        self.positions = nn.Embedding(n_tokens, width)
+        layer = nn.TransformerEncoderLayer(
+            width, N_HEADS, 4 * width, 0.0, "gelu", batch_first=True, norm_first=pre
+        )
+        norm = nn.LayerNorm(width) if pre else None
+        self.blocks = nn.TransformerEncoder(layer, n_layers, norm, enable_nested_tensor=False)
+        self.head = nn.Linear(width, VOCAB_SIZE, bias=False)
+        self.mask = nn.Transformer.generate_square_subsequent_mask(n_tokens)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        x = self.tokens(ids) + self.positions(torch.arange(ids.shape[1]))
+        return self.head(self.blocks(x, self.mask, is_causal=True))
+
+
+def trainer(model: nn.Module, batches: Tensor) -> Callable[[], None]:
+    optimiser = torch.optim.Adam(model.parameters(), lr=1e-4, fused=True)
+
+    def take_steps() -> None:
+        for ids in batches:
+            optimiser.zero_grad()
+            next_token_loss(model(ids), ids).backward()
+            optimiser.step()
+
+    take_steps()  # warm-up
+    return take_steps
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--small", action="store_true", help="a smoke run")
+    rounds, n_steps = (3, 2) if parser.parse_args().small else (31, 5)
+    torch.set_num_threads(2)
+    torch.manual_seed(0)
+    print_header("Shape", "Ours, ms", "nn.TransformerEncoder, ms", "Ours / peer")
+    for n_layers, width, batch, n_tokens, order in SIZES:
+        ours = make_decoder(
+            VOCAB_SIZE, width=width, n_layers=n_layers, n_heads=N_HEADS,
+            context_length=n_tokens, order=order,
+        )  # fmt: skip
+        peer = Peer(n_layers, width, n_tokens, order == "pre")
+        assert count_parameters(ours) == count_parameters(peer)
+        batches = torch.randint(VOCAB_SIZE, (n_steps, batch, n_tokens))
+        seconds = alternate(
+            {"ours": trainer(ours, batches), "peer": trainer(peer, batches)}, rounds
+        )
+        print_row(
+            f"{n_layers} layers, width {width}, batch {batch} × {n_tokens}, {order}-norm",
+            *(summary([1000 * s / n_steps for s in each], ".1f") for each in seconds.values()),
+            summary(ratios(seconds["ours"], seconds["peer"])),
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""A thing to play with: one attention head of a real model, on the student's own sentence."""
+
+import weakref
+from functools import lru_cache
+
+import torch
+from ipywidgets import IntSlider, Text
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from lecture_lib.display.matrices import matrix_html
+from lecture_lib.display.playground import Playground
+from lecture_lib.experiments.watching import record_attention
+from lecture_lib.language import tr
+from lecture_lib.nn.models import DecoderOnly, Encoder
+
+MOST_TOKENS = 24
+
+
+@torch.no_grad()
+def attention_maps(
+    model: DecoderOnly | Encoder, tokenizer: Tokenizer, sentence: str
+) -> tuple[list[str], Tensor]:
+    """The sentence's tokens as text, and the weights: (layers, heads, queries, keys)."""
+    if not sentence.strip():
+        raise ValueError(tr("Type a sentence, then press Enter.", "请输入一句话，再按回车。"))
+    encoding = tokenizer.encode(sentence)
+    if (n := len(encoding.ids)) > MOST_TOKENS:
+        raise ValueError(
+            tr(
+                f"That is {n} tokens, and the picture has room for {MOST_TOKENS}. Shorten it.",
+                f"这句话有 {n} 个 token，图里最多放得下 {MOST_TOKENS} 个，请改短一些。",
+            )
+        )
+    with record_attention(model) as maps:
+        model.stack(torch.tensor([encoding.ids]))
+    # A token can be a part of a character; it is then labelled with the whole character.
+    pieces = zip(encoding.offsets, encoding.tokens, strict=True)
+    labels = [sentence[start:end].strip() or token for (start, end), token in pieces]
+    return labels, torch.cat(list(maps.values()))
+
+
+def head_playground(
+    model: DecoderOnly | Encoder, tokenizer: Tokenizer, sentence: str, layer: int = 0, head: int = 0
+) -> Playground:
+    """Layers and heads count from 0. The model runs once for each sentence."""
+    held = weakref.ref(model)  # a widget lives as long as the kernel; the model should not
+
+    @lru_cache(maxsize=8)
+    def look(sentence: str) -> tuple[list[str], Tensor]:
+        if (live := held()) is None:
+            raise ValueError(
+                tr(
+                    "This model has been unloaded. Load it again, then run this cell again.",
+                    "这个模型已经卸载。请重新加载它，再运行这个单元格。",
+                )
+            )
+        return attention_maps(live, tokenizer, sentence)
+
+    def draw(sentence: str, layer: int, head: int) -> str:
+        labels, maps = look(sentence)
+        title = tr(f"Layer {layer}, head {head}", f"第 {layer} 层，第 {head} 个头")
+        corner = tr("query \\ key", "查询 \\ 键")
+        return matrix_html(maps[layer, head], labels, labels, title=title, corner=corner)
+
+    n_layers, n_heads = look(sentence)[1].shape[:2]
+    return Playground(
+        draw,
+        sentence=Text(
+            sentence,
+            description=tr("sentence", "句子"),
+            continuous_update=False,
+            layout={"width": "95%"},
+        ),
+        layer=IntSlider(layer, min=0, max=n_layers - 1, description=tr("layer", "层")),
+        head=IntSlider(head, min=0, max=n_heads - 1, description=tr("head", "头")),
+    )
