@@ -34,7 +34,12 @@ def isolated() -> Iterator[None]:
         torch.default_generator.manual_seed(0)
         np.random.seed(0)
         random.seed(0)
-        with torch.no_grad(), torch.autocast("cpu", enabled=False), np.errstate(all="ignore"):
+        with (
+            torch.inference_mode(False),
+            torch.no_grad(),
+            torch.autocast("cpu", enabled=False),
+            np.errstate(all="ignore"),
+        ):
             yield
     finally:
         torch.set_default_dtype(dtype)
@@ -55,10 +60,6 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     except (TypeError, ValueError):  # built-in functions may have no signature
         return function(*arguments.values())
     keywords = {name for name, p in parameters.items() if p.kind is p.KEYWORD_ONLY}
-    if keywords.isdisjoint(arguments) and [p.kind for p in parameters.values()] == [
-        inspect.Parameter.VAR_KEYWORD
-    ]:
-        keywords = set(arguments)
     by_name = {name: value for name, value in arguments.items() if name in keywords}
     return function(*(v for name, v in arguments.items() if name not in keywords), **by_name)
 

@@ -7,62 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, Fitted, FunctionExercise
-from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED, MASK_IGNORED
+from lecture_lib.grading.mask_mistakes import (
+    DIAGONAL_HIDDEN,
+    MASK_ADDED_AS_ONES,
+    MASK_AFTER_SOFTMAX,
+    MASK_FLIPPED,
+    MASK_IGNORED,
+    MASK_MULTIPLIED,
+    SCALE_WRONG,
+    SOFTMAX_WRONG_AXIS,
+)
 from lecture_lib.nn.masks import causal_mask
-
-MASK_MULTIPLIED = Mistake(
-    "mask_multiplied",
-    ("Hidden scores set to 0", "被挡住的分数设成了 0"),
-    (
-        "Your hidden scores become 0, as when the scores are multiplied by the mask. But a score "
-        "of 0 is an ordinary score: exp(0) = 1, so it still earns weight. Which score earns none?",
-        "被挡住的分数变成了 0，把分数乘以掩码就会这样。可是 0 只是一个普通的分数：exp(0) = 1，"
-        "照样分得到权重。什么样的分数才完全分不到权重？",
-    ),
-)
-MASK_ADDED_AS_ONES = Mistake(
-    "mask_added_as_ones",
-    ("0/1 mask added to the scores", "把 0/1 掩码加到了分数上"),
-    (
-        "The mask is added to the scores as 0s and 1s. That favours the visible keys a little and "
-        "hides nothing. A mask that is added needs other values; `scaled_dot_product_attention` "
-        "also adds any mask that is not boolean.",
-        "掩码被当作 0 和 1 加到了分数上。这只是让可见的键稍占优势，什么也没挡住。"
-        "用来相加的掩码得取别的值；`scaled_dot_product_attention` 遇到非布尔掩码也是直接相加。",
-    ),
-)
-MASK_AFTER_SOFTMAX = Mistake(
-    "mask_after_softmax",
-    ("Mask applied after softmax", "在 softmax 之后才加掩码"),
-    (
-        "The mask comes after the softmax. The hidden keys have by then taken their share, so "
-        "the weights that remain add up to less than 1, and still depend on what is hidden.",
-        "掩码加在了 softmax 之后。这时被挡住的键已经分走了一份权重，"
-        "剩下的权重加起来不到 1，而且仍然受被挡住的内容影响。",
-    ),
-)
-SOFTMAX_WRONG_AXIS = Mistake(
-    "softmax_wrong_axis",
-    ("Softmax over the wrong axis", "softmax 的维度错了"),
-    (
-        "The softmax runs over the wrong axis. Each query shares out one unit of weight among "
-        "the keys. Which axis of your scores counts the keys?",
-        "softmax 做在了错误的维度上。每个查询要把总和为 1 的权重分给各个键。"
-        "分数的哪一维对应的是键？",
-    ),
-)
-SCALE_WRONG = Mistake(
-    "scale_wrong",
-    ("Scores scaled wrongly", "分数的缩放不对"),
-    (
-        "The scores are scaled wrongly, or not at all. A dot product of d terms grows like the "
-        "square root of d, and the scale is there to undo that. Which size is d here?",
-        "分数的缩放不对，或者根本没有缩放。d 项相加的点积大致按 d 的平方根增长，"
-        "缩放正是为了抵消这一点。这里的 d 是哪一维的大小？",
-    ),
-)
 
 
 def scores(q: Tensor, k: Tensor) -> Tensor:
@@ -73,7 +29,13 @@ def masked_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
     return scores(q, k).masked_fill(~mask, -math.inf).softmax(-1) @ v
 
 
-def softmax_over(axis: int, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+def filled_late(fill: float, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    return scores(q, k).softmax(-1).masked_fill(~mask, fill) @ v
+
+
+def softmax_over(axis: int | None, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+    if axis is None:  # what F.softmax picks when it is given no axis
+        axis = 0 if q.dim() == 3 else 1
     return scores(q, k).masked_fill(~mask, -math.inf).softmax(axis) @ v
 
 
@@ -179,12 +141,14 @@ EXERCISES = [
             (
                 "There are four steps: score, hide, turn into weights, mix. Try yours on the "
                 "two-token example and print each step.",
-                "一共四步：打分、遮挡、变成权重、加权求和。用两个 token 的例子试一试，把每一步都打印出来。",
+                "一共四步：打分、遮挡、变成权重、加权求和。用两个 token 的例子试一试，"
+                "把每一步都打印出来。",
             ),
             (
                 "The scores have shape (..., n_queries, n_keys). `k.T` reverses every axis; you "
                 "want to swap only the last two.",
-                "分数的形状是 (..., n_queries, n_keys)。`k.T` 会把所有维度倒过来，而你只想交换最后两维。",
+                "分数的形状是 (..., n_queries, n_keys)。`k.T` 会把所有维度倒过来，"
+                "而你只想交换最后两维。",
             ),
             (
                 "`masked_fill(where, value)` writes where its first argument is True, and `~` "
@@ -204,8 +168,8 @@ EXERCISES = [
                 lambda q, k, v, mask: (scores(q, k) + mask).softmax(-1) @ v,
                 lambda q, k, v, mask: (scores(q, k) + mask / q.shape[-1] ** 0.5).softmax(-1) @ v,
             ],
-            MASK_AFTER_SOFTMAX: [lambda q, k, v, mask: (scores(q, k).softmax(-1) * mask) @ v],
-            SOFTMAX_WRONG_AXIS: [partial(softmax_over, axis) for axis in (-2, 0, 1)],
+            MASK_AFTER_SOFTMAX: [partial(filled_late, x) for x in (0, -math.inf, -1e9, -1e4)],
+            SOFTMAX_WRONG_AXIS: [partial(softmax_over, axis) for axis in (-2, 0, 1, None)],
             SCALE_WRONG: [Fitted(nearest_scale)],
         },
     )

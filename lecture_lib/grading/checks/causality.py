@@ -1,14 +1,48 @@
-"""The causal mask by hand: discussion questions A2 and B1, the label shift, the entropy floor."""
+"""The causal mask by hand: discussion question A2, and the entropy floor."""
 
-import torch
+import math
 
-from lecture_lib.grading.exercise import ProseQuestion
-from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED
-from lecture_lib.grading.values import MaskExercise
+from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED, SCALE_WRONG
+from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExercise
 from lecture_lib.nn.masks import causal_mask
 
 NOTEBOOK = "01_causal_mask"
 THREE = causal_mask(3)
+
+WRONG_LOGARITHM = Mistake(
+    "wrong_logarithm",
+    ("Logarithm to the wrong base", "对数的底不对"),
+    (
+        "The reasoning is right and the unit is not. Losses in this course are in nats, so "
+        "logarithms and powers are to base e.",
+        "思路是对的，单位不对。本课程的损失以奈特为单位，所以对数和指数都以 e 为底。",
+    ),
+)
+INPUTS_MIXED = Mistake(
+    "inputs_mixed",
+    ("Inputs mixed instead of values", "加权的是输入而不是值"),
+    (
+        "Your weights are right, but you have averaged the inputs x. Attention averages the "
+        "values.",
+        "权重是对的，但你加权平均的是输入 x。注意力加权平均的是值（value）。",
+    ),
+)
+FLOOR_PER_SENTENCE = Mistake(
+    "floor_per_sentence",
+    ("Loss of a sentence, not a token", "算成了整句的损失"),
+    (
+        "That is the cost of a whole sentence. The loss is a mean over all its tokens.",
+        "这是一整句话的代价。损失是对句中所有 token 取的平均。",
+    ),
+)
+
+
+def last_output(scale: float) -> list[float]:
+    """Position 3 scores the keys 1, 1 and 2. The values are [2, 0], [0, 2] and [2, 2]."""
+    other, own = math.exp(scale), math.exp(2 * scale)
+    return [2 * (other + own) / (2 * other + own)] * 2
+
 
 EXERCISES = [
     MaskExercise(
@@ -29,9 +63,99 @@ EXERCISES = [
         right=THREE,
         why=(
             "Position 2 is kept from position 3 only, and position 3 from nothing.",
-            "位置 2 只被挡住了位置 3；位置 3 什么都没被挡住。",
+            "位置 2 只有位置 3 看不到；位置 3 什么都看得到。",
         ),
-        wrong={MASK_FLIPPED: [~THREE, THREE.T], DIAGONAL_HIDDEN: [torch.tril(THREE, -1)]},
+        wrong={MASK_FLIPPED: [~THREE, THREE.T], DIAGONAL_HIDDEN: [THREE.tril(-1)]},
+    ),
+    ValueExercise(
+        id="three_position_output",
+        notebook=NOTEBOOK,
+        number=2,
+        name=("A2: the last output", "A2：最后一个位置的输出"),
+        hints=[
+            (
+                "Only the last row matters: the dot products of q₃ with all three keys. Keep four "
+                "decimals along the way.",
+                "只需要算最后一行：q₃ 与三个键的点积。中间结果保留四位小数。",
+            ),
+            (
+                "The dot products are 1, 1 and 2. Scale them, then take the softmax.",
+                "三个点积是 1、1、2。先缩放，再做 softmax。",
+            ),
+            (
+                "The weights are about 0.248, 0.248 and 0.503. What are the three values?",
+                "权重约为 0.248、0.248、0.503。三个值分别是什么？",
+            ),
+        ],
+        right=last_output(2**-0.5),
+        tolerance=0.002,
+        why=(
+            "Position 3 gives half its weight to itself and a quarter to each of the others.",
+            "位置 3 把一半权重给了自己，另外两个位置各得四分之一。",
+        ),
+        wrong={
+            SCALE_WRONG: [last_output(scale) for scale in (1, 1 / 2, 3**-0.5, 2**0.5)],
+            INPUTS_MIXED: [[x / 2 for x in last_output(2**-0.5)]],
+        },
+    ),
+    ChoiceExercise(
+        id="last_position_reason",
+        notebook=NOTEBOOK,
+        number=3,
+        name=("A2: is the last position unaffected?", "A2：最后一个位置不受影响吗？"),
+        hints=[("What does the second layer take as its input?", "第二层的输入是什么？")],
+        right="C",
+        replies={
+            "A": (
+                "Its row is indeed all True in every layer. But are the vectors that it reads in "
+                "layer 2 the same with and without the mask?",
+                "它那一行在每一层确实都全是 True。可是它在第二层读到的那些向量，"
+                "加不加掩码都一样吗？",
+            ),
+            "B": (
+                "Every layer uses the same mask, and its last row hides nothing.",
+                "每一层用的都是同一个掩码，它的最后一行什么也不挡。",
+            ),
+            "C": (
+                "The last row hides nothing, but from layer 2 on it reads vectors that the mask "
+                "has already changed.",
+                "最后一行什么也不挡，但从第二层起，它读到的向量已经被掩码改变过了。",
+            ),
+            "D": (
+                "Softmax works on each row alone, so no weight moves from one row to another.",
+                "softmax 是逐行单独做的，权重不会从一行挪到另一行。",
+            ),
+        },
+    ),
+    ValueExercise(
+        id="entropy_floor",
+        notebook=NOTEBOOK,
+        number=8,
+        name=("The best honest loss", "诚实模型的最低损失"),
+        hints=[
+            (
+                "Go token by token. What does the best model pay for a fair choice among n, and "
+                "for a token that is settled by what came before?",
+                "逐个 token 来算。n 选一的随机 token，最好的模型要付出多少损失？"
+                "由前文完全决定的 token 呢？",
+            ),
+            (
+                "A fair choice among n costs ln n, and a settled token costs 0. Average over all "
+                "four.",
+                "n 选一的代价是 ln n，已被决定的 token 代价是 0。对四个 token 取平均。",
+            ),
+        ],
+        right=math.log(16) / 4,
+        tolerance=0.004,
+        why=(
+            "The repeated name is free: reading the past is not cheating. A loss well below "
+            "this floor could only come from reading the future.",
+            "重复的名字不花代价：看过去不算作弊。损失要是明显低于这个下限，就只能是偷看了未来。",
+        ),
+        wrong={
+            WRONG_LOGARITHM: [math.log2(16) / 4, math.log10(16) / 4],
+            FLOOR_PER_SENTENCE: [math.log(16)],
+        },
     ),
 ]
 

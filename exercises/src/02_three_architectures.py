@@ -1,0 +1,621 @@
+# %% [markdown]
+r"""
+# Exercises 2 · Three architectures
+
+Three of lecture A's discussion questions, and two new masks. Allow about 55 minutes.
+
+Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
+
+<!-- zh -->
+
+# 练习 2 · 三种架构
+
+讲义 A 的三道思考题，再加两种新的掩码。全部做完大约需要 55 分钟。
+
+把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
+"""
+
+# %%
+import torch
+import torch.nn.functional as F
+
+from lecture_lib import check, make_decoder, make_encoder, set_language, token_losses
+from lecture_lib.grading.progress import progress
+from lecture_lib.language import tr
+
+set_language(tr("en", "zh"))
+
+# %% [markdown]
+r"""
+## Discussion question A1: 苹果 comes first
+
+> Lecture A, question 1. 苹果 (apple) may be the fruit or the company. If it is the first word, does the causal mask keep its vector from using the words that settle it? Does "self-attention resolves ambiguous words" need a patch?
+
+Take two sentences of four tokens:
+
+| 1 | 2 | 3 | 4 |
+| --- | --- | --- | --- |
+| 苹果 (apple) | 真 (really) | 好吃 (tasty) | 啊 (!) |
+| 苹果 (Apple) | 真 (really) | 好用 (easy to use) | 啊 (!) |
+
+<!-- zh -->
+
+## 思考题 A1：“苹果”在句首
+
+> 讲义 A 第 1 题：“苹果”可以是水果，也可以是公司。如果它是第一个词，因果掩码会不会让它的向量完全没法参考后面的词？“自注意力解决了一词多义”这句话，是否需要打个补丁？
+
+来看两个句子，各有四个 token：
+
+| 1 | 2 | 3 | 4 |
+| --- | --- | --- | --- |
+| 苹果 | 真 | 好吃 | 啊 |
+| 苹果 | 真 | 好用 | 啊 |
+"""
+
+# %% [markdown]
+r"""
+### Exercise 1 · Which vectors differ?
+
+*warm-up · 2 min*
+
+**Predict.** Both go through the same decoder. Give a list of four: 1 where the two sentences get different output vectors, 0 where they get the same.
+
+<!-- zh -->
+
+### 第 1 题 · 哪些向量不同？
+
+*热身 · 2 分钟*
+
+**预测**：两句话送进同一个解码器。请写一个四个数的列表：两句话的输出向量在哪个位置不同就填 1，相同就填 0。
+"""
+
+# %%
+# <solution>
+apple_changes = [0, 0, 1, 1]
+# <blank>
+# apple_changes = ...
+# </solution>
+
+# %%
+check("apple_changes", apple_changes)
+
+# %% [markdown]
+r"""
+**Run.** The distance between the two sentences' vectors, at each position. Try other depths.
+
+<!-- zh -->
+
+**运行**：下面是两句话的向量在每个位置上的距离。也可以换别的层数试试。
+"""
+
+# %%
+two_sentences = torch.tensor([[0, 1, 2, 4], [0, 1, 3, 4]])
+makers = {tr("encoder", "编码器"): make_encoder, tr("decoder", "解码器"): make_decoder}
+for name, make in makers.items():
+    torch.manual_seed(0)
+    fruit, phone = make(5, width=16, n_layers=2).stack(two_sentences).detach()
+    print(name, *(f"{distance:.1f}" for distance in (fruit - phone).norm(dim=-1)))
+
+# %% [markdown]
+r"""
+### Exercise 2 · Where is the sense settled?
+
+*core · 2 min*
+
+How can a decoder tell which 苹果 is meant?
+
+- **A.** With enough layers, the clue works its way back to the first position.
+- **B.** With enough training, the first position learns which sense this one has.
+- **C.** It cannot: a word that is ambiguous when read stays so for the whole model.
+- **D.** Later positions see both the word and the clue, and hold the sense.
+
+<!-- zh -->
+
+### 第 2 题 · 词义在哪里确定？
+
+*核心 · 2 分钟*
+
+解码器怎样才能分清是哪个“苹果”？
+
+- **A.** 只要层数够多，线索就能一点点传回第一个位置。
+- **B.** 只要训练够久，第一个位置就能学会这次是哪个意思。
+- **C.** 分不清：读到时有歧义的词，对整个模型就一直有歧义。
+- **D.** 后面的位置既看得到词又看得到线索，词义存在那里。
+"""
+
+# %%
+# <solution>
+apple_reason = "D"
+# <blank>
+# apple_reason = ...  # "A", "B", "C", "D"
+# </solution>
+
+# %%
+check("apple_reason", apple_reason)
+
+# %% [markdown]
+r"""
+**Explain.** Write the patch that the claim needs.
+
+Write two or three sentences between the quotes. No program scores them.
+
+<!-- zh -->
+
+**解释**：请为那句话写出它需要的补丁。
+
+在引号之间写两三句话。这段文字不由程序评分。
+"""
+
+# %%
+# <solution>
+a1_explanation = tr(
+    "A word's own vector uses earlier words only; later positions settle its sense.",
+    "一个词自己的向量只能参考前文，它的词义由后面的位置来确定。",
+)
+# <blank>
+# a1_explanation = """
+#
+# """
+# </solution>
+
+# %% [markdown]
+r"""
+<details>
+<summary>Model answer: open it once you have written yours</summary>
+
+Yes, it needs a patch. Under a causal mask, 苹果 in first place has exactly the same vector in both sentences, at any depth and after any training. The patch: *a word's own vector can be settled only by earlier words.* The model as a whole is not confused, since every position from the clue onward sees both the word and the clue, and later predictions are made there. It does matter if you take the word's own vector as its meaning, as in tagging or search; an encoder suits that better.
+
+</details>
+
+<!-- zh -->
+
+<details>
+<summary>参考答案：写完自己的再打开</summary>
+
+需要。在因果掩码下，句首的“苹果”在两句话里的向量完全相同，不论模型多深、训练多久。补丁是：*一个词自己的向量，只能靠它前面的词来消歧*。不过整个模型并不糊涂：从线索出现的位置起，每个位置都同时看得到“苹果”和线索，而后续的预测正是在这些位置上做的。只有当你把这个词自己的向量当作它的含义时（比如做序列标注或检索），这才成为问题，那时编码器更合适。
+
+</details>
+"""
+
+# %% [markdown]
+r"""
+## Discussion question A4: loss on the answer only
+
+> Lecture A, question 4. A translation is written as one text, prompt then answer. What does it do to the training objective to score only the answer? What happens if the prompt is scored too?
+
+Our text has four prompt tokens and two answer tokens:
+
+| 1 | 2 | 3 | 4 | 5 | 6 |
+| --- | --- | --- | --- | --- | --- |
+| Translate: | 你 | 好 | Answer: | **Hello** | **(end)** |
+
+<!-- zh -->
+
+## 思考题 A4：只算回答的损失
+
+> 讲义 A 第 4 题：把翻译任务写成“提示 + 回答”的一整段文本。只在回答部分计算损失，对训练目标有什么影响？如果连提示部分也一起算，又会怎样？
+
+我们的文本里，提示占四个 token，回答占两个：
+
+| 1 | 2 | 3 | 4 | 5 | 6 |
+| --- | --- | --- | --- | --- | --- |
+| 翻译： | 你 | 好 | 答案： | **Hello** | **（结束）** |
+"""
+
+# %% [markdown]
+r"""
+### Exercise 3 · Whose logits are scored?
+
+*warm-up · 3 min*
+
+**Predict.** Only the two answer tokens carry loss. Give a list of six: 1 for each position whose *logits* enter that loss, 0 for the rest.
+
+<!-- zh -->
+
+### 第 3 题 · 哪些位置的 logits 计分？
+
+*热身 · 3 分钟*
+
+**预测**：只有回答的两个 token 计入损失。请写一个六个数的列表：哪个位置的 *logits* 参与了这个损失就填 1，否则填 0。
+"""
+
+# %%
+# <solution>
+scored_positions = [0, 0, 0, 1, 1, 0]
+# <blank>
+# scored_positions = ...
+# </solution>
+
+# %%
+check("scored_positions", scored_positions)
+
+# %% [markdown]
+r"""
+**Run.** We send the answer's loss backwards. The first line shows whose logits get a gradient (a signal to change); the second, which input tokens do.
+
+<!-- zh -->
+
+**运行**：把回答的损失反向传播回去。第一行显示哪些位置的 logits 得到了梯度（也就是“该调整了”的信号），第二行显示哪些输入 token 得到了梯度。
+"""
+
+# %%
+torch.manual_seed(0)
+model, text = make_decoder(6, width=16), torch.arange(6)[None]
+text_logits = model(text)
+loss = token_losses(text_logits, text)[0, -2:].mean()
+at_logits, at_tokens = torch.autograd.grad(loss, [text_logits, model.stack.tokens.weight])
+print(tr("logits:      ", "logits：    "), at_logits[0].any(dim=-1).int().tolist())
+print(tr("input tokens:", "输入 token："), at_tokens.any(dim=-1).int().tolist())
+
+# %% [markdown]
+r"""
+### Exercise 4 · What does loss on the prompt change?
+
+*core · 3 min*
+
+We now score the prompt's tokens too. What can be said for certain?
+
+- **A.** The model starts to read the prompt; without loss there, it could not learn to.
+- **B.** The model also learns to predict prompts, which may help or hurt its answers.
+- **C.** The answer leaks into the prompt's positions, so the loss looks too good.
+- **D.** The answers get worse, since whatever is spent on the prompt is wasted.
+
+<!-- zh -->
+
+### 第 4 题 · 提示也算损失会怎样？
+
+*核心 · 3 分钟*
+
+现在让提示的 token 也计入损失。下面哪一条是一定成立的？
+
+- **A.** 模型从此才会去读提示；那里没有损失，它就学不会读。
+- **B.** 模型还要学着预测提示，这对回答可能有利，也可能有害。
+- **C.** 回答会泄漏到提示的位置上，损失会好得不真实。
+- **D.** 回答会变差，因为花在提示上的学习全都是浪费。
+"""
+
+# %%
+# <solution>
+prompt_loss_reason = "B"
+# <blank>
+# prompt_loss_reason = ...  # "A", "B", "C", "D"
+# </solution>
+
+# %%
+check("prompt_loss_reason", prompt_loss_reason)
+
+# %% [markdown]
+r"""
+### Exercise 5 · The loss itself
+
+*core · 12 min*
+
+`logits` is `(batch, time, vocabulary)`; `ids` and the boolean `answer_mask` are `(batch, time)`. Return one number: the mean next-token loss over all the batch's tokens whose `answer_mask` is true. Nothing comes shifted, and the first token is never part of an answer. Use `F.cross_entropy` if you like, but not the library's losses.
+
+<!-- zh -->
+
+### 第 5 题 · 写出这个损失
+
+*核心 · 12 分钟*
+
+`logits` 的形状是 `(batch, time, vocabulary)`，`ids` 和布尔张量 `answer_mask` 是 `(batch, time)`。请返回一个数：整批里所有 `answer_mask` 为真的 token 的下一词预测损失的平均值。传入的张量都没有事先错位；第一个 token 一定不属于回答。可以用 `F.cross_entropy`，但不要用库里的损失函数。
+"""
+
+
+# %%
+def answer_only_loss(logits, ids, answer_mask):
+    # <solution>
+    scored = answer_mask[:, 1:]  # the mask moves with the labels
+    return F.cross_entropy(logits[:, :-1][scored], ids[:, 1:][scored])
+    # <blank>
+    # raise NotImplementedError
+    # </solution>
+
+
+# %%
+check("answer_only_loss", answer_only_loss)
+
+# %% [markdown]
+r"""
+**Explain.** What does each loss ask of the model? When would you choose which?
+
+Write two or three sentences between the quotes. No program scores them.
+
+<!-- zh -->
+
+**解释**：两种损失各要求模型学什么？你会在什么情况下选哪一种？
+
+在引号之间写两三句话。这段文字不由程序评分。
+"""
+
+# %%
+# <solution>
+a4_explanation = tr(
+    "One learns the answer given the prompt; the other learns prompts too. Neither always wins.",
+    "一种只学给定提示时的回答，另一种连提示也学。哪一种都不总是更好。",
+)
+# <blank>
+# a4_explanation = """
+#
+# """
+# </solution>
+
+# %% [markdown]
+r"""
+<details>
+<summary>Model answer: open it once you have written yours</summary>
+
+With loss on the answer only, the model learns $P(\text{answer} \mid \text{prompt})$. It still reads the prompt, and learns how to, because gradient flows back through attention. With loss on everything it also learns $P(\text{prompt})$. Nothing leaks, but a long, templated or random prompt can dominate the mean and take effort from a short answer. On the other hand it is extra training signal, which can help when prompts are rich text and examples are few. Either choice can be defended; compare them by the loss on held-out *answers*.
+
+</details>
+
+<!-- zh -->
+
+<details>
+<summary>参考答案：写完自己的再打开</summary>
+
+只算回答的损失，模型学的是 $P(\text{回答} \mid \text{提示})$。它仍然会读提示，也仍然在学怎么读，因为梯度会经由注意力传回去。整段都算损失，模型还要学 $P(\text{提示})$。这不会造成泄漏，但如果提示很长、很套路化或者很随机，它就会主导平均损失，挤占本该花在简短回答上的学习。反过来，这也是额外的训练信号，在提示内容丰富而样本很少时可能有帮助。两种选择都说得通；比较时要看留出集上*回答部分*的损失。
+
+</details>
+"""
+
+# %% [markdown]
+r"""
+## Discussion question A5: one label for a text
+
+> Lecture A, question 5. What does each of encoder and decoder-only cost you? If a task only puts one label on a whole text, which suits it better, and why?
+
+<!-- zh -->
+
+## 思考题 A5：给整段话打标签
+
+> 讲义 A 第 5 题：编码器和纯解码器各有什么代价？如果任务只需要给一整段话打一个分类标签，哪一种更合适？为什么？
+"""
+
+# %% [markdown]
+r"""
+### Exercise 6 · How much has each position seen?
+
+*warm-up · 2 min*
+
+**Predict.** A text has six tokens. On how many of them does an output vector depend? Answer as `[[encoder's first, encoder's last], [decoder's first, decoder's last]]`.
+
+<!-- zh -->
+
+### 第 6 题 · 每个位置见过多少？
+
+*热身 · 2 分钟*
+
+**预测**：一段文本有六个 token。一个输出向量取决于其中的几个？请按 `[[编码器首位, 编码器末位], [解码器首位, 解码器末位]]` 的格式作答。
+"""
+
+# %%
+# <solution>
+tokens_seen = [[6, 6], [1, 6]]
+# <blank>
+# tokens_seen = ...
+# </solution>
+
+# %%
+check("tokens_seen", tokens_seen)
+
+# %% [markdown]
+r"""
+**Run.** We change each token in turn, and count how many of the changes move each position's vector.
+
+<!-- zh -->
+
+**运行**：依次改动每一个 token，数一数每个位置的向量对其中几次改动有反应。
+"""
+
+# %%
+original = torch.zeros(6, 6, dtype=torch.long)
+edited = torch.eye(6, dtype=torch.long)  # row j has token j changed
+for name, make in makers.items():
+    torch.manual_seed(0)
+    stack = make(2, width=16).stack
+    moved = (stack(edited) - stack(original)).norm(dim=-1) > 1e-4
+    print(name, moved.sum(dim=0).tolist())
+
+# %% [markdown]
+r"""
+### Exercise 7 · Encoder or decoder?
+
+*core · 2 min*
+
+You may prefer either model. Which *reason* is sound?
+
+- **A.** Either can do it, as long as the decoder is read at its last real token.
+- **B.** Only the encoder can, as no position of a decoder has seen the whole text.
+- **C.** Only the decoder can, as the label has to be generated like any token.
+- **D.** Either can do it, and both may be read at the first token, as BERT is.
+
+<!-- zh -->
+
+### 第 7 题 · 编码器还是解码器？
+
+*核心 · 2 分钟*
+
+选哪种模型都可以。下面哪条*理由*站得住脚？
+
+- **A.** 两种都行，只要解码器是在最后一个真实 token 处读取。
+- **B.** 只有编码器行，因为解码器没有哪个位置见过整段文本。
+- **C.** 只有解码器行，因为标签也得像 token 一样生成出来。
+- **D.** 两种都行，而且都可以像 BERT 那样在首个 token 处读取。
+"""
+
+# %%
+# <solution>
+classifier_reason = "A"
+# <blank>
+# classifier_reason = ...  # "A", "B", "C", "D"
+# </solution>
+
+# %%
+check("classifier_reason", classifier_reason)
+
+# %% [markdown]
+r"""
+### Exercise 8 · Reading a decoder
+
+*core · 6 min*
+
+Texts in a batch are padded on the right to one length. `hidden` is `(batch, time, width)`, and `lengths`, `(batch,)`, counts each text's real tokens. Return the vector that a classifier should read for each text: `(batch, width)`.
+
+<!-- zh -->
+
+### 第 8 题 · 从解码器里读出结果
+
+*核心 · 6 分钟*
+
+同一批里的文本都在右侧填充到了相同长度。`hidden` 的形状是 `(batch, time, width)`；`lengths` 的形状是 `(batch,)`，记录每段文本有几个真实的 token。请返回分类器该为每段文本读取的那个向量，形状为 `(batch, width)`。
+"""
+
+
+# %%
+def last_token_vectors(hidden, lengths):
+    # <solution>
+    return hidden[torch.arange(len(hidden)), lengths - 1]
+    # <blank>
+    # raise NotImplementedError
+    # </solution>
+
+
+# %%
+check("last_token_vectors", last_token_vectors)
+
+# %% [markdown]
+r"""
+**Explain.** Name each architecture's cost. Which would you choose, and what would change your mind?
+
+Write two or three sentences between the quotes. No program scores them.
+
+<!-- zh -->
+
+**解释**：说出两种架构各自的代价。你会选哪一种？什么情况会让你改变主意？
+
+在引号之间写两三句话。这段文字不由程序评分。
+"""
+
+# %%
+# <solution>
+a5_explanation = tr(
+    "A small encoder by default; a decoder read at its last token if I already have a good one.",
+    "一般选小的编码器；如果手头已有好的解码器，就在它的最后一个 token 处读取。",
+)
+# <blank>
+# a5_explanation = """
+#
+# """
+# </solution>
+
+# %% [markdown]
+r"""
+<details>
+<summary>Model answer: open it once you have written yours</summary>
+
+An encoder gives every position the whole text, but it cannot be trained to predict the next token, and it does not generate left to right. A decoder generates, but only its last position has seen everything. For one label, both work. An encoder is a natural, often smaller choice, and can be read anywhere. A decoder must be read at its last real token, and is attractive when you already have a strong pretrained one, or want one model for many tasks. Either answer is good if it says where the label is read and what is traded.
+
+</details>
+
+<!-- zh -->
+
+<details>
+<summary>参考答案：写完自己的再打开</summary>
+
+编码器让每个位置都看到全文，代价是不能用下一词预测来训练，也不能从左到右地生成。解码器能生成，代价是只有最后一个位置见过全文。只打一个标签的话，两者都能胜任。编码器是很自然的选择，往往也更小，在哪个位置读都可以。解码器必须在最后一个真实 token 处读；如果手头已经有很强的预训练解码器，或者想用一个模型做多种任务，它就更有吸引力。只要说清了标签从哪里读、取舍是什么，选哪一种都是好答案。
+
+</details>
+"""
+
+# %% [markdown]
+r"""
+## More masks
+
+<!-- zh -->
+
+## 更多的掩码
+"""
+
+# %% [markdown]
+r"""
+### Exercise 9 · A prefix mask by hand
+
+*warm-up · 3 min*
+
+A prompt of two tokens is followed by an answer of three. Write the 5 × 5 prefix mask, in 0s and 1s.
+
+<!-- zh -->
+
+### 第 9 题 · 手写前缀掩码
+
+*热身 · 3 分钟*
+
+提示有两个 token，后面跟着三个 token 的回答。请用 0 和 1 写出 5 × 5 的前缀掩码。
+"""
+
+# %%
+# <solution>
+prompt_mask = [
+    [1, 1, 0, 0, 0],
+    [1, 1, 0, 0, 0],
+    [1, 1, 1, 0, 0],
+    [1, 1, 1, 1, 0],
+    [1, 1, 1, 1, 1],
+]
+# <blank>
+# prompt_mask = ...
+# </solution>
+
+# %%
+check("prompt_mask", prompt_mask)
+
+# %% [markdown]
+r"""
+### Exercise 10 · Several documents in one row
+
+*challenge · 8 min*
+
+To waste no room on padding, pretraining packs several documents into one row. `documents`, `(time,)`, says which one each token belongs to, as in `[0, 0, 1, 1, 1]`. Return the boolean `(time, time)` mask under which each document is read by a decoder as if it stood alone.
+
+<!-- zh -->
+
+### 第 10 题 · 一行里装多篇文档
+
+*挑战 · 8 分钟*
+
+为了不把空间浪费在填充上，预训练时常把多篇文档装进同一行。`documents` 的形状是 `(time,)`，标明每个 token 属于哪篇文档，例如 `[0, 0, 1, 1, 1]`。请返回 `(time, time)` 的布尔掩码，使解码器读每篇文档时，就像这一行里只有它一样。
+"""
+
+
+# %%
+def packed_mask(documents):
+    # <solution>
+    same = documents[:, None] == documents[None, :]
+    return same.tril()
+    # <blank>
+    # raise NotImplementedError
+    # </solution>
+
+
+# %%
+check("packed_mask", packed_mask)
+
+# %% [markdown]
+r"""
+## Your progress
+
+This checks every answer again, as it now stands. Before you hand in, restart the kernel, run all cells and save.
+
+<!-- zh -->
+
+## 你的进度
+
+下面会按当前的答案把每道题重新检查一遍。提交之前，请重启内核、运行全部单元格并保存。
+"""
+
+# %%
+progress("02_three_architectures", globals())
+
+# %% tags=["solution"]
+assert progress("02_three_architectures", globals()).all_passed

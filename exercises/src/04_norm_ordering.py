@@ -1,0 +1,382 @@
+# %% [markdown]
+r"""
+# Exercises 4 · Where the norm goes
+
+Both norms, both orders, and lecture B's question on gradients. Allow about 35 minutes.
+
+Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
+
+<!-- zh -->
+
+# 练习 4 · 归一化放在哪里
+
+两种归一化、两种顺序，以及讲义 B 关于梯度的思考题。全部做完大约需要 35 分钟。
+
+把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
+"""
+
+# %%
+import torch
+
+from lecture_lib import LayerNorm, check, post_norm, pre_norm, set_language
+from lecture_lib.grading.progress import progress
+from lecture_lib.language import tr
+
+set_language(tr("en", "zh"))
+
+# %% [markdown]
+r"""
+## The two norms
+
+<!-- zh -->
+
+## 两种归一化
+"""
+
+# %% [markdown]
+r"""
+### Exercise 1 · Both norms by hand
+
+*warm-up · 3 min*
+
+Normalise $[1, 7]$, with $\gamma = 1$, $\beta = 0$ and no $\epsilon$. Answer as `[LayerNorm's output, RMSNorm's output]`.
+
+<!-- zh -->
+
+### 第 1 题 · 手算两种归一化
+
+*热身 · 3 分钟*
+
+对 $[1, 7]$ 做归一化，取 $\gamma = 1$、$\beta = 0$，忽略 $\epsilon$。请按 `[LayerNorm 的输出, RMSNorm 的输出]` 作答。
+"""
+
+# %%
+# <solution>
+norms_by_hand = [[-1, 1], [0.2, 1.4]]
+# <blank>
+# norms_by_hand = ...
+# </solution>
+
+# %%
+check("norms_by_hand", norms_by_hand)
+
+# %% [markdown]
+r"""
+### Exercise 2 · LayerNorm
+
+*core · 7 min*
+
+`x` is `(..., width)`; `weight` and `bias` are `(width,)`. Normalise over the last axis. Close the lesson and write it from memory; try `torch.var`, and read what its defaults are.
+
+<!-- zh -->
+
+### 第 2 题 · LayerNorm
+
+*核心 · 7 分钟*
+
+`x` 的形状是 `(..., width)`，`weight` 和 `bias` 是 `(width,)`。请沿最后一维做归一化。合上课文，凭记忆写；可以试试 `torch.var`，但要先看清它的默认参数。
+"""
+
+
+# %%
+def layer_norm(x, weight, bias, eps):
+    # <solution>
+    variance, mean = torch.var_mean(x, dim=-1, correction=0, keepdim=True)
+    return (x - mean) / (variance + eps).sqrt() * weight + bias
+    # <blank>
+    # raise NotImplementedError
+    # </solution>
+
+
+# %%
+check("layer_norm", layer_norm)
+
+# %% [markdown]
+r"""
+### Exercise 3 · RMSNorm
+
+*core · 5 min*
+
+The same shapes, and again over the last axis.
+
+<!-- zh -->
+
+### 第 3 题 · RMSNorm
+
+*核心 · 5 分钟*
+
+形状同上，也是沿最后一维。
+"""
+
+
+# %%
+def rms_norm(x, weight, eps):
+    # <solution>
+    return x / ((x * x).mean(dim=-1, keepdim=True) + eps).sqrt() * weight
+    # <blank>
+    # raise NotImplementedError
+    # </solution>
+
+
+# %%
+check("rms_norm", rms_norm)
+
+# %% [markdown]
+r"""
+## Discussion question B2: residuals and gradients
+
+> Lecture B, question 2. Is Pre-Norm's residual added before or after the sublayer? How does the gradient's flow differ from Post-Norm's?
+
+<!-- zh -->
+
+## 思考题 B2：残差与梯度
+
+> 讲义 B 第 2 题：Pre-Norm 的残差是加在子层之前还是之后？与 Post-Norm 相比，梯度流动有什么不同？
+"""
+
+# %% [markdown]
+r"""
+### Exercise 4 · When the sublayer says nothing
+
+*warm-up · 3 min*
+
+**Predict.** The norm is a fresh LayerNorm, and the sublayer returns zeros. What does one step make of $[2, 6]$? Answer as `[Pre-Norm's output, Post-Norm's output]`.
+
+<!-- zh -->
+
+### 第 4 题 · 子层输出为零时
+
+*热身 · 3 分钟*
+
+**预测**：归一化用的是刚初始化的 LayerNorm，子层的输出全是零。$[2, 6]$ 经过一步之后变成什么？请按 `[Pre-Norm 的输出, Post-Norm 的输出]` 作答。
+"""
+
+# %%
+# <solution>
+silent_sublayer_outputs = [[2, 6], [-1, 1]]
+# <blank>
+# silent_sublayer_outputs = ...
+# </solution>
+
+# %%
+check("silent_sublayer_outputs", silent_sublayer_outputs)
+
+# %% [markdown]
+r"""
+**Run.** The same silent step, and then its derivative at a vector of three features. Entry $(i, j)$ says how output $i$ moves with input $j$; a gradient is multiplied by this matrix on its way back.
+
+<!-- zh -->
+
+**运行**：先运行这一步，再求它在一个三维向量处的导数。矩阵的第 $(i, j)$ 项表示输出 $i$ 随输入 $j$ 怎样变化；梯度往回传时，乘的就是这个矩阵。
+"""
+
+# %%
+for name, wiring in [("Pre-Norm", pre_norm), ("Post-Norm", post_norm)]:
+    output = wiring(torch.tensor([2.0, 6.0]), [(LayerNorm(2), torch.zeros_like)])
+    print(name, [round(value, 3) for value in output.tolist()])
+    start = torch.tensor([2.0, 6.0, 7.0], requires_grad=True)
+    for entry in wiring(start, [(LayerNorm(3), torch.zeros_like)]):
+        (row,) = torch.autograd.grad(entry, start, retain_graph=True)
+        print("   ", *(f"{value:6.2f}" for value in row))
+
+# %% [markdown]
+r"""
+### Exercise 5 · How does the gradient flow?
+
+*core · 3 min*
+
+Which account of the two orders is right?
+
+- **A.** Pre-Norm adds before the sublayer, so its gradient can skip the sublayer.
+- **B.** Both add after the sublayer; only Pre-Norm has a way back that meets no norm.
+- **C.** Both add after the sublayer; Pre-Norm's main path crosses the norm, which smooths it.
+- **D.** Only Pre-Norm has a residual, so Post-Norm's gradient must cross every sublayer.
+
+<!-- zh -->
+
+### 第 5 题 · 梯度怎样流动？
+
+*核心 · 3 分钟*
+
+关于两种顺序，哪种说法是对的？
+
+- **A.** Pre-Norm 在子层之前相加，所以梯度可以跳过子层。
+- **B.** 两者都在子层之后相加；只有 Pre-Norm 有一条不经归一化的回传路径。
+- **C.** 两者都在子层之后相加；Pre-Norm 的主路径先经过归一化，因而更平滑。
+- **D.** 只有 Pre-Norm 有残差，所以 Post-Norm 的梯度必须穿过每个子层。
+"""
+
+# %%
+# <solution>
+gradient_reason = "B"
+# <blank>
+# gradient_reason = ...  # "A", "B", "C", "D"
+# </solution>
+
+# %%
+check("gradient_reason", gradient_reason)
+
+# %% [markdown]
+r"""
+### Exercise 6 · One Pre-Norm step
+
+*warm-up · 2 min*
+
+`norm` and `sublayer` are functions that keep their input's shape. Return the result of one residual step, without looking back at the formula.
+
+<!-- zh -->
+
+### 第 6 题 · Pre-Norm 的一步
+
+*热身 · 2 分钟*
+
+`norm` 和 `sublayer` 都是不改变形状的函数。请返回一个残差步骤的结果，不要回头看公式。
+"""
+
+
+# %%
+def pre_norm_step(x, norm, sublayer):
+    # <solution>
+    return x + sublayer(norm(x))
+    # <blank>
+    # raise NotImplementedError
+    # </solution>
+
+
+# %%
+check("pre_norm_step", pre_norm_step)
+
+# %% [markdown]
+r"""
+### Exercise 7 · One Post-Norm step
+
+*warm-up · 2 min*
+
+The same parts, in the original Transformer's order.
+
+<!-- zh -->
+
+### 第 7 题 · Post-Norm 的一步
+
+*热身 · 2 分钟*
+
+部件相同，改用最初的 Transformer 的顺序。
+"""
+
+
+# %%
+def post_norm_step(x, norm, sublayer):
+    # <solution>
+    return norm(x + sublayer(x))
+    # <blank>
+    # raise NotImplementedError
+    # </solution>
+
+
+# %%
+check("post_norm_step", post_norm_step)
+
+# %% [markdown]
+r"""
+**Explain.** Where is the residual added in each order, and what does that do to the gradient?
+
+Write two or three sentences between the quotes. No program scores them.
+
+<!-- zh -->
+
+**解释**：两种顺序里，残差各加在哪里？这对梯度有什么影响？
+
+在引号之间写两三句话。这段文字不由程序评分。
+"""
+
+# %%
+# <solution>
+b2_explanation = tr(
+    "Both add after the sublayer. Only in Pre-Norm does the gradient have a path with no norm.",
+    "两者都在子层之后相加。只有在 Pre-Norm 里，梯度才有一条不经过归一化的路。",
+)
+# <blank>
+# b2_explanation = """
+#
+# """
+# </solution>
+
+# %% [markdown]
+r"""
+<details>
+<summary>Model answer: open it once you have written yours</summary>
+
+In both orders the residual is added *after* the sublayer; only the norm's place differs. Pre-Norm keeps the norm on the branch, so a step's derivative is the identity plus the branch's share, and the gradient has an untouched path through all the blocks. Post-Norm normalises the sum, so the gradient crosses a norm at every step. That need not make it vanish: in the lesson, the trouble was that deep Post-Norm's gradients stayed large, and it stalled without warm-up. Pre-Norm's price is a residual path that grows, and so a final norm.
+
+</details>
+
+<!-- zh -->
+
+<details>
+<summary>参考答案：写完自己的再打开</summary>
+
+两种顺序都是在子层*之后*加残差，区别只在归一化的位置。Pre-Norm 把归一化放在支路上，每一步的导数是单位矩阵加上支路的贡献，梯度有一条畅通无阻的路贯穿所有的块。Post-Norm 对相加的结果做归一化，梯度每一步都要穿过一次归一化。这不一定导致梯度消失：课文里的问题恰恰是深层 Post-Norm 的梯度一直偏大，不预热就会停滞。Pre-Norm 的代价是残差路径上的数值越来越大，因此最后还需要一次归一化。
+
+</details>
+"""
+
+# %% [markdown]
+r"""
+## Find the bug
+
+<!-- zh -->
+
+## 找错
+"""
+
+# %% [markdown]
+r"""
+### Exercise 8 · Bug hunt: RMSNorm in float16
+
+*challenge · 7 min*
+
+Models are often run in 16-bit floats, whose largest value is 65,504. This formula is right, yet for `torch.tensor([300.0, 300.0]).half()` it gives `[0, 0]` in place of `[1, 1]`. Mend it so that it works for any finite float16 `x`.
+
+<!-- zh -->
+
+### 第 8 题 · 找错：float16 下的 RMSNorm
+
+*挑战 · 7 分钟*
+
+模型经常用 16 位浮点数运行，它能表示的最大值是 65504。下面的公式没有错，可是输入 `torch.tensor([300.0, 300.0]).half()` 时，得到的却是 `[0, 0]` 而不是 `[1, 1]`。请修改它，使它对任何有限的 float16 输入 `x` 都正确。
+"""
+
+
+# %%
+def half_rms_norm(x):
+    # <solution>
+    wide = x.float()  # before the square, which is what overflows
+    mean_square = wide.square().mean(dim=-1, keepdim=True)
+    return (wide / (mean_square + 1e-5).sqrt()).to(x.dtype)
+    # <blank>
+    # mean_square = x.square().mean(dim=-1, keepdim=True)
+    # return x / (mean_square + 1e-5).sqrt()
+    # </solution>
+
+
+# %%
+check("half_rms_norm", half_rms_norm)
+
+# %% [markdown]
+r"""
+## Your progress
+
+This checks every answer again, as it now stands. Before you hand in, restart the kernel, run all cells and save.
+
+<!-- zh -->
+
+## 你的进度
+
+下面会按当前的答案把每道题重新检查一遍。提交之前，请重启内核、运行全部单元格并保存。
+"""
+
+# %%
+progress("04_norm_ordering", globals())
+
+# %% tags=["solution"]
+assert progress("04_norm_ordering", globals()).all_passed

@@ -1,0 +1,182 @@
+"""The decoder block as a whole: reading one, counting it, and mending its wiring."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from lecture_lib.grading.checks.residuals import (
+    NORM_ORDER_SWAPPED,
+    RESIDUAL_FROM_NORMED,
+    Part,
+    mixing_layer,
+    trained_norm,
+)
+from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.values import ChoiceExercise, ValueExercise
+from lecture_lib.nn.residual import Layer
+
+NOTEBOOK = "05_block_assembly"
+
+GATE_NOT_COUNTED = Mistake(
+    "gate_not_counted",
+    ("SwiGLU counted as two matrices", "SwiGLU 只算了两个矩阵"),
+    (
+        "You are one feed-forward matrix short. How many does SwiGLU have?",
+        "前馈网络少算了一个矩阵。SwiGLU 有几个矩阵？",
+    ),
+)
+NORMS_MISCOUNTED = Mistake(
+    "norms_miscounted",
+    ("Norm parameters miscounted", "归一化的参数数错了"),
+    (
+        "The matrices are right. How many norms does a block have, and what does one RMSNorm "
+        "learn?",
+        "矩阵都数对了。一个块里有几个归一化？一个 RMSNorm 要学的是什么？",
+    ),
+)
+STALE_RESIDUAL = Mistake(
+    "second_residual_from_input",
+    ("Second residual from the block's input", "第二个残差取自块的输入"),
+    (
+        "The second residual is taken from the block's input, so attention's result reaches the "
+        "output only through the feed-forward network. Each step should add to what the step "
+        "before it left.",
+        "第二个残差取的是整个块的输入，于是注意力的结果只能经由前馈网络到达输出。"
+        "每一步都应当加在上一步的结果上。",
+    ),
+)
+NORM_REUSED = Mistake(
+    "norm_reused",
+    ("One norm used twice", "同一个归一化用了两次"),
+    (
+        "The first norm serves both sublayers. Each norm has learned weights of its own, so they "
+        "are not interchangeable.",
+        "两个子层用的都是第一个归一化。每个归一化都有自己学到的权重，不能互相顶替。",
+    ),
+)
+
+
+def block_forward(x: Tensor, norm1: Layer, attend: Layer, norm2: Layer, ffn: Layer) -> Tensor:
+    h = x + attend(norm1(x))
+    return h + ffn(norm2(h))
+
+
+def stale_block(
+    reuse: bool, x: Tensor, norm1: Layer, attend: Layer, norm2: Layer, ffn: Layer
+) -> Tensor:
+    return x + ffn((norm1 if reuse else norm2)(x + attend(norm1(x))))
+
+
+def block_cases() -> list[Case]:
+    half, negate = Part("x -> x / 2", lambda x: x / 2), Part("x -> -x", torch.neg)
+    flip, square = Part("x -> x.flip(-1)", lambda x: x.flip(-1)), Part("x -> x * x", torch.square)
+    return [
+        Case(
+            ("stand-in parts that can be followed by hand", "可以手算的替身部件"),
+            (torch.tensor([2.0, 4.0]), half, flip, negate, square),
+        ),
+        Case(
+            ("a batch, with trained weights in every part", "一批输入，每个部件都带训练过的权重"),
+            (
+                torch.randn(2, 3, 5),
+                trained_norm(5),
+                mixing_layer(5),
+                trained_norm(5),
+                mixing_layer(5),
+            ),
+        ),
+    ]
+
+
+EXERCISES = [
+    ChoiceExercise(
+        id="unfamiliar_block",
+        notebook=NOTEBOOK,
+        number=1,
+        name=("Reading an unfamiliar block", "读一个陌生的块"),
+        hints=[
+            (
+                "Ask three questions. Is a mean subtracted? Does the norm wrap the sum, or only "
+                "the sublayer's input? Which scores become −∞?",
+                "问三个问题：有没有减均值？归一化包住的是整个和，还是只有子层的输入？"
+                "哪些分数变成了 −∞？",
+            )
+        ],
+        right="C",
+        replies={
+            "A": (
+                "Look at what `f` is applied to: the sublayer's input, or the sum?",
+                "看看 `f` 作用在什么上：是子层的输入，还是相加之后的和？",
+            ),
+            "B": (
+                "`f` calls `mean`, but is anything subtracted from z?",
+                "`f` 里确实调用了 `mean`，可是有没有从 z 里减去什么？",
+            ),
+            "C": (
+                "No mean is subtracted, the norm wraps each sum, and the scores above the diagonal "
+                "become −∞. The names told you nothing; the data flow did.",
+                "没有减均值，归一化包住了每一次相加，对角线以上的分数变成 −∞。"
+                "变量名什么也没告诉你，是数据流告诉你的。",
+            ),
+            "D": (
+                "A mask need not be called one, or be boolean. What does `t` add to the scores?",
+                "掩码不一定叫 mask，也不一定是布尔值。`t` 给分数加上了什么？",
+            ),
+        },
+    ),
+    ValueExercise(
+        id="block_parameters",
+        notebook=NOTEBOOK,
+        number=4,
+        name=("Counting a block's parameters", "数一个块的参数"),
+        hints=[
+            (
+                "List every matrix and every norm with its shape. Do more heads mean more "
+                "parameters?",
+                "把每个矩阵、每个归一化连同形状都列出来。头多了，参数会变多吗？",
+            ),
+            (
+                "Attention has four square matrices: query, key, value and output.",
+                "注意力里有四个方阵：查询、键、值和输出。",
+            ),
+        ],
+        right=4 * 10 * 10 + 3 * 10 * 30 + 2 * 10,
+        why=(
+            "400 in attention, 900 in the feed-forward network and 20 in the norms. The number of "
+            "heads plays no part.",
+            "注意力 400，前馈网络 900，归一化 20。头的个数与此无关。",
+        ),
+        wrong={GATE_NOT_COUNTED: [1020], NORMS_MISCOUNTED: [1300, 1310, 1330, 1340]},
+    ),
+    FunctionExercise(
+        id="block_forward",
+        notebook=NOTEBOOK,
+        number=7,
+        name=("Bug hunt: the six steps", "找错：六个步骤"),
+        hints=[
+            (
+                "Hold each line against the six steps. Is every argument used? If `ffn` returned "
+                "zeros, would attention's work survive?",
+                "把每一行和六个步骤对一对。每个参数都用上了吗？假如 `ffn` 输出全零，"
+                "注意力的结果还留得下来吗？",
+            ),
+            ("Both faults are in the second half of the block.", "两处错误都在块的后半部分。"),
+        ],
+        right=block_forward,
+        cases=block_cases,
+        given=partial(stale_block, True),
+        wrong={
+            STALE_RESIDUAL: [partial(stale_block, False)],
+            NORM_REUSED: [lambda x, n1, attend, n2, ffn: block_forward(x, n1, attend, n1, ffn)],
+            RESIDUAL_FROM_NORMED: [
+                lambda x, n1, attend, n2, ffn: (h := n2(n1(x) + attend(n1(x)))) + ffn(h),
+                lambda x, n1, attend, n2, ffn: (h := n2(x + attend(n1(x)))) + ffn(h),
+            ],
+            NORM_ORDER_SWAPPED: [
+                lambda x, n1, attend, n2, ffn: n2((h := n1(x + attend(x))) + ffn(h))
+            ],
+        },
+    ),
+]

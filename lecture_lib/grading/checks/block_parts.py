@@ -1,0 +1,140 @@
+"""Two parts of the block: SwiGLU, and the causal and padding masks merged."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lecture_lib.grading.checks.cross_attention import PADDING_VISIBLE
+from lecture_lib.grading.checks.visibility import FUTURE_VISIBLE
+from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED
+from lecture_lib.nn.masks import causal_mask
+
+NOTEBOOK = "05_block_assembly"
+
+GATE_MISPLACED = Mistake(
+    "gate_misplaced",
+    ("Activation on the wrong branch", "激活函数放错了支路"),
+    (
+        "SiLU is in the wrong place. It bends the gate's projection only, before the two are "
+        "multiplied.",
+        "SiLU 放错了位置。它只作用在门控那一路的投影上，而且是在两路相乘之前。",
+    ),
+)
+SIGMOID_GATE = Mistake(
+    "sigmoid_gate",
+    ("Sigmoid instead of SiLU", "把 SiLU 写成了 sigmoid"),
+    (
+        "Your gate is a plain sigmoid, which makes the older GLU. SiLU has one more factor.",
+        "你的门控只是一个 sigmoid，那是更早的 GLU。SiLU 还多一个因子。",
+    ),
+)
+QUERIES_MASKED = Mistake(
+    "padding_on_queries",
+    ("Padding hides rows", "填充掩码挡的是行"),
+    (
+        "The padding hides rows, but rows are the ones who look. To keep a pad from being seen, "
+        "hide its column only; a row with nothing left gives softmax nothing to share out.",
+        "填充掩码挡住了行，可行是“谁在看”。要让填充不被看到，只需挡住它那一列；一行如果全被挡住，"
+        "softmax 就无从分配权重了。",
+    ),
+)
+
+
+def swiglu(x: Tensor, w_gate: Tensor, w_up: Tensor, w_down: Tensor) -> Tensor:
+    return (F.silu(x @ w_gate) * (x @ w_up)) @ w_down
+
+
+def swiglu_cases() -> list[Case]:
+    one, randn = torch.ones(1, 1), torch.randn
+    return [
+        Case(("one feature", "只有一个特征"), (torch.tensor([[2.0], [-1.0]]), one, 3 * one, one)),
+        Case(
+            ("a batch whose sizes all differ", "各维大小互不相同的一批输入"),
+            (randn(2, 3, 4), randn(4, 7), randn(4, 7), randn(7, 4) / 3),
+        ),
+    ]
+
+
+def decoder_mask(real: Tensor) -> Tensor:
+    return causal_mask(real.shape[1]) & real[:, None, :]
+
+
+def mask_cases() -> list[Case]:
+    return [
+        Case(("one padded row", "带填充的一行"), (torch.tensor([[True, True, False]]),)),
+        Case(
+            ("rows of different lengths", "长度不同的几行"),
+            (torch.arange(4) < torch.tensor([[4], [1], [3]]),),
+        ),
+        Case(
+            ("padding in the middle", "填充在中间"),
+            (torch.tensor([[1, 0, 1, 1, 0], [1, 1, 0, 0, 1]]).bool(),),
+        ),
+    ]
+
+
+EXERCISES = [
+    FunctionExercise(
+        id="swiglu",
+        notebook=NOTEBOOK,
+        number=3,
+        name=("SwiGLU from its matrices", "用三个矩阵写出 SwiGLU"),
+        hints=[
+            (
+                "Two projections of x, both (..., hidden), are multiplied entry by entry. One of "
+                "them passes through SiLU first.",
+                "x 的两个投影形状都是 (..., hidden)，逐元素相乘。其中一个要先经过 SiLU。",
+            ),
+            (
+                "`@` is the matrix product and `*` works entry by entry. They bind equally "
+                "tightly, so use brackets.",
+                "`@` 是矩阵乘法，`*` 是逐元素相乘。两者优先级相同，记得加括号。",
+            ),
+        ],
+        right=swiglu,
+        cases=swiglu_cases,
+        wrong={
+            GATE_MISPLACED: [
+                lambda x, gate, up, down: swiglu(x, up, gate, down),
+                lambda x, gate, up, down: F.silu((x @ gate) * (x @ up)) @ down,
+            ],
+            SIGMOID_GATE: [lambda x, gate, up, down: ((x @ gate).sigmoid() * (x @ up)) @ down],
+        },
+    ),
+    FunctionExercise(
+        id="decoder_mask",
+        notebook=NOTEBOOK,
+        number=5,
+        name=("Causal and padding in one mask", "合并因果掩码和填充掩码"),
+        hints=[
+            (
+                "A key is seen only if it is not in the future and is not padding. Which axis of "
+                "the result counts the keys?",
+                "一个键既不在未来、又不是填充，才可以被看到。结果的哪一维对应键？",
+            ),
+            (
+                "Give `real` an axis of size 1 for the queries, and let broadcasting repeat it.",
+                "给 `real` 加一个大小为 1 的查询维，剩下的交给广播。",
+            ),
+        ],
+        right=decoder_mask,
+        cases=mask_cases,
+        returns_mask=True,
+        wrong={
+            MASK_FLIPPED: [
+                lambda real: ~decoder_mask(real),
+                lambda real: causal_mask(real.shape[1]).T & real[:, None],
+                lambda real: decoder_mask(~real),
+            ],
+            DIAGONAL_HIDDEN: [lambda real: decoder_mask(real).tril(-1)],
+            PADDING_VISIBLE: [lambda real: decoder_mask(torch.ones_like(real))],
+            FUTURE_VISIBLE: [lambda real: real[:, None].expand(-1, real.shape[1], -1)],
+            QUERIES_MASKED: [
+                lambda real: causal_mask(real.shape[1]) & real[:, :, None],
+                lambda real: decoder_mask(real) & real[:, :, None],
+            ],
+        },
+    ),
+]

@@ -1,0 +1,222 @@
+"""The KV cache: its mask, one step with it, and its size."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from lecture_lib.grading.checks.attention import masked_attention
+from lecture_lib.grading.checks.visibility import FUTURE_VISIBLE
+from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED
+from lecture_lib.grading.values import ChoiceExercise, ValueExercise
+
+NOTEBOOK = "06_padding_and_cache"
+
+ALIGNED_TOP_LEFT = Mistake(
+    "aligned_top_left",
+    ("Triangle aligned top left", "三角形对齐到了左上角"),
+    (
+        "The triangle starts in the top left corner, as if the new tokens were the first of the "
+        "text. They are the last. In which column does the first new token find itself? "
+        "(`is_causal=True` makes this mistake too.)",
+        "三角形从左上角开始，好像新 token 是文本的开头，其实它们是结尾。"
+        "第一个新 token 自己在第几列？（`is_causal=True` 也会犯这个错。）",
+    ),
+)
+CACHE_AFTER_NEW = Mistake(
+    "cache_after_new_tokens",
+    ("Cache placed after the new tokens", "缓存接在了新 token 后面"),
+    (
+        "The cached keys stand after the new ones, so the mask's columns no longer mean what it "
+        "takes them to mean. Keys should be in the order of the text.",
+        "缓存的键排在了新键的后面，掩码的各列就对不上了。键应当按文本的先后顺序排列。",
+    ),
+)
+CACHE_MISCOUNTED = Mistake(
+    "cache_miscounted",
+    ("Cached tensors miscounted", "缓存的张量数错了"),
+    (
+        "Of queries, keys and values, which will a later token need again?",
+        "查询、键、值三者之中，后面的 token 还会再用到哪些？",
+    ),
+)
+
+
+def grid(n_new: int, n_cached: int) -> Tensor:
+    return torch.ones(n_new, n_cached + n_new, dtype=torch.bool)
+
+
+def cached_mask(n_new: int, n_cached: int) -> Tensor:
+    return grid(n_new, n_cached).tril(n_cached)
+
+
+def mask_cases() -> list[Case]:
+    return [
+        Case(("two new tokens after one cached", "缓存一个、新来两个"), (2, 1)),
+        Case(("a single new token", "只有一个新 token"), (1, 3)),
+        Case(("an empty cache", "缓存为空"), (3, 0)),
+        Case(("the very first token", "第一个 token"), (1, 0)),
+        *(
+            Case(("longer chunks", "更长的片段"), sizes)
+            for sizes in [(3, 4), (5, 2), (4, 4), (7, 13)]
+        ),
+    ]
+
+
+def step(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    old_k: Tensor,
+    old_v: Tensor,
+    *,
+    late: bool = False,
+    shift: int | None = None,
+) -> Tensor:
+    """One cached step; wrongly, with the cache put last or the triangle shifted otherwise."""
+    n_cached = old_k.shape[-2]
+    k, v = (
+        torch.cat([new, old] if late else [old, new], -2) for new, old in [(k, old_k), (v, old_v)]
+    )
+    return masked_attention(
+        q, k, v, grid(q.shape[-2], n_cached).tril(n_cached if shift is None else shift)
+    )
+
+
+def step_cases() -> list[Case]:
+    zeros, values = torch.zeros(1, 3, 1), torch.tensor([[[3.0], [9.0], [30.0]]])
+    hand = zeros[:, 1:], zeros[:, 1:], values[:, 1:], zeros[:, :1], values[:, :1]
+    return [
+        Case(
+            ("equal scores, so that each output is a plain mean", "分数全都相等，输出就是简单平均"),
+            hand,
+        ),
+        Case(
+            ("a chunk", "一次读入多个 token"), (*torch.randn(3, 2, 3, 6), *torch.randn(2, 2, 4, 6))
+        ),
+        Case(
+            ("a single new token", "只有一个新 token"),
+            (*torch.randn(3, 2, 1, 4), *torch.randn(2, 2, 5, 4)),
+        ),
+        Case(("an empty cache", "缓存为空"), (*torch.randn(3, 2, 3, 4), *torch.randn(2, 2, 0, 4))),
+    ]
+
+
+EXERCISES = [
+    ChoiceExercise(
+        id="inference_mask_reason",
+        notebook=NOTEBOOK,
+        number=3,
+        name=("When can the mask be left out?", "什么时候可以不加掩码？"),
+        hints=[
+            (
+                "A mask can be left out only if it is all True. Draw it for each case.",
+                "只有掩码全是 True 时，才可以省掉它。把每种情形的掩码画出来。",
+            )
+        ],
+        right="A",
+        replies={
+            "A": (
+                "One query at the end of the text may see every key, and the cached keys were made "
+                "under the mask.",
+                "位于文本末尾的唯一一个查询本来就可以看所有的键，"
+                "而缓存里的键是在掩码之下算出来的。",
+            ),
+            "B": (
+                "The last row hides nothing, but the earlier rows would now look ahead, and from "
+                "layer 2 on the last position reads them.",
+                "最后一行确实什么也不挡，但前面各行这下都能往后看了，而从第二层起，"
+                "最后一个位置读的正是它们。",
+            ),
+            "C": (
+                "The cache is all past. But within a chunk, the first new token has the others in "
+                "its future.",
+                "缓存里的确都是过去。可是在一个片段内部，对第一个新 token 来说，其余几个就是未来。",
+            ),
+            "D": (
+                "No label leaks, true. But the model was trained on vectors made under the mask, "
+                "and would now get different ones.",
+                "确实没有标签会泄漏。但模型训练时用的是掩码之下算出的向量，"
+                "现在拿到的却是另一些向量。",
+            ),
+        },
+    ),
+    FunctionExercise(
+        id="cached_mask",
+        notebook=NOTEBOOK,
+        number=4,
+        name=("The mask with a cache", "带缓存的掩码"),
+        hints=[
+            (
+                "Draw the square causal mask of the whole text. Which of its rows are the new "
+                "tokens?",
+                "画出整段文本的方形因果掩码。其中哪几行是新 token？",
+            ),
+            (
+                "New token i stands at position n_cached + i, and sees the columns up to its own.",
+                "第 i 个新 token 的位置是 n_cached + i，它看得到自己那一列以及之前的各列。",
+            ),
+        ],
+        right=cached_mask,
+        cases=mask_cases,
+        returns_mask=True,
+        wrong={
+            ALIGNED_TOP_LEFT: [lambda new, old: grid(new, old).tril()],
+            DIAGONAL_HIDDEN: [lambda new, old: grid(new, old).tril(old - 1)],
+            MASK_FLIPPED: [
+                lambda new, old: ~cached_mask(new, old),
+                lambda new, old: grid(new, old).triu(old),
+                lambda new, old: grid(new, old).triu(),
+                lambda new, old: grid(new, old).triu(old) | (torch.arange(old + new) < old),
+            ],
+        },
+    ),
+    ValueExercise(
+        id="cache_numbers",
+        notebook=NOTEBOOK,
+        number=6,
+        name=("The size of a cache", "缓存有多大"),
+        hints=[
+            (
+                "Count for one token in one layer first. The heads together are as wide as the "
+                "model.",
+                "先算一个 token 在一层里要存多少。所有头加起来，正好是模型的宽度。",
+            )
+        ],
+        right=2 * 12 * 768 * 1000,
+        why=(
+            "That is 74 MB in float32, for one text. Lesson 7 shows how newer models shrink it.",
+            "按 float32 算是 74 MB，而这只是一段文本。第 7 课会讲较新的模型怎样把它缩小。",
+        ),
+        wrong={CACHE_MISCOUNTED: [12 * 768 * 1000, 3 * 12 * 768 * 1000]},
+    ),
+    FunctionExercise(
+        id="cached_step",
+        notebook=NOTEBOOK,
+        number=7,
+        name=("Bug hunt: a cached step", "找错：带缓存的一步"),
+        hints=[
+            (
+                "With an empty cache the code is right. With one cached token and two new ones, "
+                "write down which key each column is, and which columns each row sees.",
+                "缓存为空时，这段代码是对的。设缓存里有一个 token、新来两个，写下每一列是哪个键、"
+                "每一行看得到哪几列。",
+            ),
+            (
+                "`is_causal=True` draws its triangle from the top left. `attn_mask=` takes a mask "
+                "of your own.",
+                "`is_causal=True` 的三角形是从左上角画起的。用 `attn_mask=` 可以传入你自己的掩码。",
+            ),
+        ],
+        right=lambda q, k, v, old_k, old_v: step(q, k, v, old_k, old_v),
+        cases=step_cases,
+        given=partial(step, late=True, shift=0),
+        wrong={
+            ALIGNED_TOP_LEFT: [partial(step, shift=0)],
+            CACHE_AFTER_NEW: [partial(step, late=True)],
+            FUTURE_VISIBLE: [partial(step, shift=100)],
+        },
+    ),
+]

@@ -1,0 +1,123 @@
+"""The capstone: the student's three parts must reproduce the library model's logits."""
+
+from functools import cache, partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.result import FAILED, Result, verdict
+from lecture_lib.grading.transplant import transplant
+from lecture_lib.language import tr
+from lecture_lib.nn.builders import make_decoder
+from lecture_lib.nn.masks import prefix_mask
+from lecture_lib.nn.norms import LayerNorm, RMSNorm
+
+PARTS = ("attention", "norm", "step")
+
+
+@cache
+def small_model(norm: str, order: str) -> nn.Module:
+    """Its norms have weights and an epsilon that cannot be ignored unnoticed."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        n_heads, ffn = (2, "gelu") if norm == "layer" else (3, "swiglu")
+        model = make_decoder(
+            7, width=12, n_heads=n_heads, n_layers=2, norm=norm, order=order, ffn=ffn
+        )
+        for module in model.modules():
+            if isinstance(module, LayerNorm | RMSNorm):
+                module.eps = 0.02
+                for parameter in module.parameters():
+                    parameter.data += 0.5 * torch.randn_like(parameter)
+    return model
+
+
+def logits_with(
+    parts: Any, yours: str, norm: str, order: str, ids: Tensor, n_prefix: int
+) -> Tensor:
+    chosen = [
+        part if yours in (name, "all") else None for name, part in zip(PARTS, parts, strict=True)
+    ]
+    model = transplant(small_model(norm, order), *chosen)
+    return model(ids, mask=prefix_mask(ids.shape[1], n_prefix))
+
+
+def cases() -> list[Case]:
+    ids = torch.randint(7, (2, 5))
+    attention = (
+        "With only your attention in the model, the logits differ. Check the split into heads, "
+        "the scale, the mask that is passed in, and the way back.",
+        "只换上你的注意力，logits 就不同了。请检查拆头、缩放、传入的掩码，以及最后怎样合回去。",
+    )
+    norm = (
+        "With only your norm in the model, the logits differ. Check the centring, the variance, "
+        "epsilon and the weights for the kind of norm shown below.",
+        "只换上你的归一化，logits 就不同了。请针对下面给出的归一化类型，检查减均值、方差、"
+        "epsilon 和权重。",
+    )
+    step = (
+        "With only your residual step in the model, the logits differ. Check the order shown "
+        "below.",
+        "只换上你的残差步骤，logits 就不同了。请检查下面给出的那种顺序。",
+    )
+    together = ("all three in two-layer models", "三个部件一起放进两层的模型")
+    return [
+        Case(
+            ("your attention under a prefix mask", "前缀掩码下你的注意力"),
+            ("attention", "layer", "pre", ids, 3),
+            attention,
+        ),
+        Case(("your LayerNorm", "你的 LayerNorm"), ("norm", "layer", "pre", ids, 0), norm),
+        Case(("your RMSNorm", "你的 RMSNorm"), ("norm", "rms", "pre", ids, 0), norm),
+        Case(("your Pre-Norm step", "你的 Pre-Norm 步骤"), ("step", "rms", "pre", ids, 0), step),
+        Case(
+            ("your Post-Norm step", "你的 Post-Norm 步骤"), ("step", "layer", "post", ids, 0), step
+        ),
+        Case(together, ("all", "rms", "pre", torch.randint(7, (4, 6)), 0)),
+        Case(together, ("all", "layer", "post", ids, 0)),
+    ]
+
+
+class Capstone(FunctionExercise):
+    def judge(self, answer: Any) -> Result:
+        if not (
+            isinstance(answer, tuple | list) and len(answer) == 3 and all(map(callable, answer))
+        ):
+            advice = tr(
+                "The answer is your three functions: `(my_attention, my_norm, my_step)`.",
+                "答案是你的三个函数：`(my_attention, my_norm, my_step)`。",
+            )
+            return verdict(FAILED, advice)
+        return super().judge(partial(logits_with, answer))
+
+
+EXERCISES = [
+    Capstone(
+        id="capstone",
+        notebook="05_block_assembly",
+        number=8,
+        name=("Capstone: your parts in the model", "综合题：把你的部件装进模型"),
+        hints=[
+            (
+                "Do one part at a time, and take every size from the inputs. The check swaps each "
+                "part in alone, and tells you the first that differs.",
+                "一次只做一个部件，所有大小都从输入里取。检查会把每个部件单独换进模型，"
+                "并告诉你第一个出问题的是哪个。",
+            ),
+            (
+                "RMSNorm is LayerNorm without its first and last steps, so one formula with two "
+                "`if`s does both.",
+                "RMSNorm 就是去掉头尾两步的 LayerNorm，所以一个公式加两个 `if` 就能兼顾两者。",
+            ),
+            (
+                "Attention is: split q, k and v; attend within each head, scaled by the head's "
+                "width; join.",
+                "注意力的步骤是：拆分 q、k、v；在每个头里按头的宽度缩放并做注意力；再合回去。",
+            ),
+        ],
+        right=partial(logits_with, (None, None, None)),
+        cases=cases,
+    )
+]

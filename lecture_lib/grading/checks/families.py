@@ -1,0 +1,175 @@
+"""Real checkpoints: perplexity, configs, shared key heads and fused weights."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from lecture_lib.grading.checks.causality import WRONG_LOGARITHM
+from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.values import ChoiceExercise, ValueExercise
+
+NOTEBOOK = "07_real_models"
+
+PROBABILITIES_AVERAGED = Mistake(
+    "probabilities_averaged",
+    ("Averaged outside the logarithm", "没有在对数上取平均"),
+    (
+        "You averaged the probabilities, or their reciprocals. It is the losses that are averaged.",
+        "你平均的是概率或者概率的倒数。该取平均的是损失。",
+    ),
+)
+LOSS_FOR_PERPLEXITY = Mistake(
+    "loss_for_perplexity",
+    ("Loss given for perplexity", "把损失当成了困惑度"),
+    (
+        "That is the mean loss. One more step turns it into a number of choices.",
+        "这是平均损失。还差一步，才能把它换算成“相当于几选一”。",
+    ),
+)
+GROUPS_TILED = Mistake(
+    "groups_tiled",
+    ("Shared heads dealt out in turn", "共享的头被轮流分配"),
+    (
+        "You deal the key heads out in turn, 0 1 0 1, as `repeat` does. The shape is right, but "
+        "in a checkpoint it is neighbouring query heads that share one.",
+        "你把键头按 0 1 0 1 轮流分配了，`repeat` 就是这样。形状没错，但在检查点里，"
+        "共用一个键头的是相邻的查询头。",
+    ),
+)
+
+
+def share_heads(k: Tensor, n_heads: int) -> Tensor:
+    return k.repeat_interleave(n_heads // k.shape[1], dim=1)
+
+
+def sharing_cases() -> list[Case]:
+    return [
+        Case(
+            ("two key heads for four query heads", "两个键头、四个查询头"),
+            (torch.tensor([10.0, 20.0]).view(1, 2, 1, 1), 4),
+        ),
+        Case(
+            ("a batch whose sizes all differ", "各维大小互不相同的一批输入"),
+            (torch.randn(2, 3, 5, 4), 9),
+        ),
+        Case(("one key head for all", "所有查询头共用一个键头"), (torch.randn(2, 1, 3, 4), 5)),
+        Case(("no sharing", "不共享"), (torch.randn(1, 3, 2, 4), 3)),
+    ]
+
+
+def query_rows(fused: Tensor, n_heads: int) -> Tensor:
+    return fused.unflatten(0, (n_heads, 3, -1))[:, 0].flatten(0, 1)
+
+
+def fused_cases() -> list[Case]:
+    return [
+        Case(
+            ("two heads of one feature", "两个头，每个头一个特征"),
+            (torch.arange(12.0).view(6, 2), 2),
+        ),
+        Case(("wider heads", "更宽的头"), (torch.randn(60, 20), 4)),
+        Case(("a single head", "只有一个头"), (torch.randn(15, 5), 1)),
+    ]
+
+
+EXERCISES = [
+    ValueExercise(
+        id="perplexity",
+        notebook=NOTEBOOK,
+        number=1,
+        name=("Perplexity by hand", "手算困惑度"),
+        hints=[
+            (
+                "Take each token's loss, average the three, and undo the logarithm.",
+                "求出每个 token 的损失，三个取平均，再把对数还原。",
+            )
+        ],
+        right=4,
+        tolerance=0.02,
+        why=(
+            "On average the model was as unsure as a fair choice among four.",
+            "平均来看，模型的犹豫程度相当于四选一。",
+        ),
+        wrong={
+            PROBABILITIES_AVERAGED: [3 / (1 / 2 + 1 / 2 + 1 / 16), (2 + 2 + 16) / 3],
+            LOSS_FOR_PERPLEXITY: [math.log(4)],
+            WRONG_LOGARITHM: [math.exp(2), 2 ** math.log(4)],
+        },
+    ),
+    ChoiceExercise(
+        id="config_reason",
+        notebook=NOTEBOOK,
+        number=2,
+        name=("Reading a config", "读配置文件"),
+        hints=[
+            (
+                "`model_type` names the family. Look that up in the lesson's table, then compare "
+                "the two head counts.",
+                "`model_type` 给出了模型家族。到课文的表里查一查，再比较两个头数。",
+            )
+        ],
+        right="D",
+        replies={
+            "A": (
+                "`max_position_embeddings` is only the context length. What is `rope_theta` for?",
+                "`max_position_embeddings` 只是上下文长度。`rope_theta` 是做什么用的？",
+            ),
+            "B": (
+                "There are 4 key heads, but what does `num_attention_heads` count?",
+                "键头确实是 4 个，可是 `num_attention_heads` 数的是什么？",
+            ),
+            "C": (
+                "A config does not spell out what the whole family shares. Which order does this "
+                "family use?",
+                "整个家族都一样的东西，配置里不会写出来。这个家族用的是哪种顺序？",
+            ),
+            "D": (
+                "The family fixes the wiring, and the config gives the sizes.",
+                "接线方式由家族决定，各种大小由配置给出。",
+            ),
+        },
+    ),
+    FunctionExercise(
+        id="share_heads",
+        notebook=NOTEBOOK,
+        number=3,
+        name=("Grouped-query attention", "分组查询注意力"),
+        hints=[
+            (
+                "With 6 query heads and 2 key heads, write down the key head that each query head "
+                "uses.",
+                "设有 6 个查询头、2 个键头，写下每个查询头用的是哪个键头。",
+            ),
+            (
+                "Integer division turns a query head's number into its group's. A list of indices "
+                "may name the same head twice.",
+                "用整除可以把查询头的编号变成组号。下标列表里，同一个头可以出现多次。",
+            ),
+        ],
+        right=share_heads,
+        cases=sharing_cases,
+        wrong={GROUPS_TILED: [lambda k, n_heads: k.repeat(1, n_heads // k.shape[1], 1, 1)]},
+    ),
+    FunctionExercise(
+        id="query_rows",
+        notebook=NOTEBOOK,
+        number=6,
+        name=("Bug hunt: a weight loader", "找错：权重加载"),
+        hints=[
+            (
+                "For 2 heads of width 2, label the 12 rows with q, k and v. Which rows do you "
+                "want?",
+                "设有 2 个头、每个头宽 2，给这 12 行分别标上 q、k、v。你要的是哪几行？",
+            ),
+            (
+                "View the rows as three axes: head, then q/k/v, then the feature within the head.",
+                "把行看成三个维度：先是头，再是 q/k/v，最后是头内的特征。",
+            ),
+        ],
+        right=query_rows,
+        cases=fused_cases,
+        given=lambda fused, n_heads: fused[: len(fused) // 3],
+    ),
+]

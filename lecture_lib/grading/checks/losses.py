@@ -1,0 +1,216 @@
+"""Loss on the answer only: discussion question A4."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.values import ChoiceExercise, ValueExercise
+
+NOTEBOOK = "02_three_architectures"
+
+LABELS_NOT_SHIFTED = Mistake(
+    "labels_not_shifted",
+    ("Labels not shifted", "标签没有错位"),
+    (
+        "Each position is scored against its own token, which rewards copying the input. Which "
+        "token do the logits at position t predict?",
+        "每个位置都在拿它自己的 token 当标签，这等于奖励模型照抄输入。"
+        "位置 t 的 logits 预测的是哪个 token？",
+    ),
+)
+LOSS_MASK_OFF_BY_ONE = Mistake(
+    "loss_mask_off_by_one",
+    ("Loss mask off by one", "损失掩码错开了一位"),
+    (
+        "The answer mask is one step out of line. It marks the tokens that are predicted, not the "
+        "positions that predict them. Which position predicts the answer's first token?",
+        "回答掩码错开了一位。它标出的是被预测的 token，而不是做预测的位置。"
+        "回答的第一个 token 是由哪个位置预测的？",
+    ),
+)
+MEAN_OF_MEANS = Mistake(
+    "mean_of_means",
+    ("Mean of each row's mean", "对各行的平均再取平均"),
+    (
+        "You average each row and then average the rows, so a token in a short answer counts for "
+        "more than one in a long answer. Every scored token in the batch should count the same.",
+        "你先对每一行取平均，再对各行取平均，于是短回答里的 token 比长回答里的分量更重。"
+        "整批里每个计分的 token 应当分量相同。",
+    ),
+)
+
+
+def losses(logits: Tensor, labels: Tensor) -> Tensor:
+    return F.cross_entropy(logits.mT, labels, reduction="none")
+
+
+def shifted(logits: Tensor, ids: Tensor) -> Tensor:
+    return losses(logits[:, :-1], ids[:, 1:])
+
+
+def answer_only_loss(logits: Tensor, ids: Tensor, answer_mask: Tensor) -> Tensor:
+    return shifted(logits, ids)[answer_mask[:, 1:]].mean()
+
+
+def mean_of_means(logits: Tensor, ids: Tensor, answer_mask: Tensor) -> Tensor:
+    scored = answer_mask[:, 1:]
+    return ((shifted(logits, ids) * scored).sum(1) / scored.sum(1)).mean()
+
+
+def flags(*rows: str) -> Tensor:
+    return torch.tensor([[digit == "1" for digit in row] for row in rows])
+
+
+def cases() -> list[Case]:
+    ids = torch.tensor([[0, 1, 2, 3]])
+    perfect = 9 * torch.eye(4).roll(1, dims=1)[None]
+    unsure = perfect * torch.tensor([1.0, 0, 1, 1])[:, None]
+    first_is_hard = torch.zeros(2, 4, 2)
+    first_is_hard[0, :, 0] = round(math.log(math.exp(4) - 1), 3)  # a loss of 4 on token 1
+    first_is_hard[1, :, 0] = round(math.log(math.exp(1) - 1), 3)  # and of 1
+    return [
+        Case(("a perfect prediction", "完全正确的预测"), (perfect, ids, flags("0011"))),
+        Case(
+            ("doubt about the answer's first token", "对回答的第一个 token 没有把握"),
+            (unsure, ids, flags("0011")),
+        ),
+        Case(
+            ("answers of unequal length", "长度不等的回答"),
+            (first_is_hard, torch.ones(2, 4, dtype=torch.long), flags("0001", "0111")),
+        ),
+        Case(
+            ("answers that end early or come in several turns", "提前结束或分成多轮的回答"),
+            (
+                2 * torch.randn(3, 7, 5),
+                torch.arange(21).view(3, 7) * 3 % 5,
+                flags("0011100", "0101011", "0000011"),
+            ),
+            (
+                "Simple answers work. Is exactly every marked token scored, wherever it stands and "
+                "whatever its id?",
+                "简单的回答都对了。是不是每个被标记的 token 都恰好计了分，不论它在什么位置、"
+                "id 是多少？",
+            ),
+        ),
+        Case(
+            ("a seeded batch whose sizes all differ", "各维大小互不相同的随机输入"),
+            (2 * torch.randn(2, 6, 11), torch.randint(11, (2, 6)), flags("001111", "000010")),
+        ),
+    ]
+
+
+EXERCISES = [
+    ValueExercise(
+        id="scored_positions",
+        notebook=NOTEBOOK,
+        number=3,
+        name=("A4: whose logits are scored?", "A4：哪些位置的 logits 计分？"),
+        hints=[
+            (
+                "Under each token, write the token that its position predicts. Which of those "
+                "belong to the answer?",
+                "在每个 token 下面写出这个位置要预测的 token。其中哪些属于回答？",
+            )
+        ],
+        right=[0, 0, 0, 1, 1, 0],
+        why=(
+            "The prompt's last position predicts the answer's first token, and the final position "
+            "has nothing left to predict.",
+            "回答的第一个 token 由提示的最后一个位置来预测；而最末一个位置已经没有东西可预测了。",
+        ),
+        wrong={LOSS_MASK_OFF_BY_ONE: [[0, 0, 0, 0, 1, 1], [0, 0, 0, 0, 1, 0]]},
+    ),
+    ChoiceExercise(
+        id="prompt_loss_reason",
+        notebook=NOTEBOOK,
+        number=4,
+        name=("A4: what does loss on the prompt change?", "A4：提示也算损失会怎样？"),
+        hints=[
+            (
+                "Keep two things apart: what the model may read, and what it is asked to predict.",
+                "把两件事分开想：模型可以读什么，模型被要求预测什么。",
+            )
+        ],
+        right="B",
+        replies={
+            "A": (
+                "The loss mask is not an attention mask. In the run, gradient reached the prompt's "
+                "tokens with no loss on them at all.",
+                "损失掩码不是注意力掩码。运行结果里，提示上完全没有损失，"
+                "梯度照样传到了提示的 token。",
+            ),
+            "B": (
+                "It is a choice of objective, not of right and wrong. Which one serves better "
+                "depends on the data, so measure it.",
+                "这是训练目标的取舍，没有对错之分。哪种更好取决于数据，要靠实验来判断。",
+            ),
+            "C": (
+                "What a position can read is set by the causal mask, which is the same under both "
+                "losses. Nothing leaks.",
+                "一个位置能读到什么由因果掩码决定，两种损失下它都一样，不会有泄漏。",
+            ),
+            "D": (
+                "Sometimes, but it is no law. Predicting prompts is also practice in the language, "
+                "and it is how every model is pretrained.",
+                "有时如此，但这不是定律。预测提示同样是在练习语言，预训练用的正是这种损失。",
+            ),
+        },
+    ),
+    FunctionExercise(
+        id="answer_only_loss",
+        notebook=NOTEBOOK,
+        number=5,
+        name=("A4: the answer-only loss", "A4：只算回答的损失"),
+        hints=[
+            (
+                "Line up three things: the logits, the token that each predicts, and whether that "
+                "token is in the answer. Then take one mean over the marked tokens.",
+                "把三样东西对齐：logits、它预测的 token、那个 token 是否属于回答。"
+                "然后对被标记的 token 取一次平均。",
+            ),
+            (
+                "The last position predicts nothing and the first token is predicted by nothing. "
+                "The mask belongs with the tokens.",
+                "最后一个位置不预测任何东西，第一个 token 也没有谁来预测。掩码要跟着 token 走。",
+            ),
+            (
+                "Indexing with a boolean mask, `tensor[mask]`, gathers the marked entries of all "
+                "rows. `F.cross_entropy` takes logits (n, vocabulary) and labels (n,).",
+                "用布尔掩码作下标，`tensor[mask]`，能把各行被标记的元素收集到一起。"
+                "`F.cross_entropy` 接受形状为 (n, 词表大小) 的 logits 和 (n,) 的标签。",
+            ),
+        ],
+        right=answer_only_loss,
+        cases=cases,
+        wrong={
+            LABELS_NOT_SHIFTED: [
+                lambda x, ids, m: losses(x, ids)[m].mean(),
+                lambda x, ids, m: losses(x, ids)[:, :-1][m[:, :-1]].mean(),
+                lambda x, ids, m: losses(x, ids)[:, :-1][m[:, 1:]].mean(),
+            ],
+            LOSS_MASK_OFF_BY_ONE: [
+                lambda x, ids, m: shifted(x, ids)[m[:, :-1]].mean(),
+                lambda x, ids, m: shifted(x, ids)[m[:, :-1]].sum() / m.sum(),
+                lambda x, ids, m: shifted(x, ids)[m[:, :-1] & m[:, 1:]].mean(),
+                lambda x, ids, m: shifted(x, ids)[:, :-1][m[:, 2:]].mean(),
+            ],
+            MEAN_OF_MEANS: [mean_of_means],
+        },
+    ),
+]
+
+QUESTIONS = [
+    ProseQuestion(
+        id="a4_explanation",
+        notebook=NOTEBOOK,
+        text=(
+            "What does a loss on the answer alone ask of the model? What changes if the prompt is "
+            "scored too?",
+            "只在回答部分计算损失，对训练目标有什么影响？如果提示部分也计算损失，又会怎样？",
+        ),
+    ),
+]

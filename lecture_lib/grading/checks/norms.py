@@ -1,0 +1,245 @@
+"""LayerNorm and RMSNorm."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.values import ValueExercise
+
+NOTEBOOK = "04_norm_ordering"
+
+UNBIASED_VARIANCE = Mistake(
+    "unbiased_variance",
+    ("Variance divided by n − 1", "方差除以了 n − 1"),
+    (
+        "Your variance divides by n − 1, as `torch.var` and `torch.std` do unless told otherwise. "
+        "LayerNorm estimates nothing from a sample: it rescales the n numbers that it has.",
+        "你的方差除以了 n − 1，`torch.var` 和 `torch.std` 默认就是这样。"
+        "LayerNorm 不是在用样本估计总体，它只是缩放手头的这 n 个数。",
+    ),
+)
+EPS_OUTSIDE_ROOT = Mistake(
+    "eps_outside_root",
+    ("Epsilon outside the root", "epsilon 加在了根号外"),
+    (
+        "Epsilon is added after the square root. It looks harmless on ordinary inputs, but it is "
+        "on the scale of a squared value, and on small inputs the two places give different "
+        "results.",
+        "epsilon 加在了开方之后。输入大小正常时看不出区别，但 epsilon 是和“平方”同一量级的，"
+        "输入很小时两种写法的结果就不同了。",
+    ),
+)
+MEAN_SUBTRACTED = Mistake(
+    "mean_subtracted",
+    ("RMSNorm subtracts the mean", "RMSNorm 减了均值"),
+    (
+        "The mean is being subtracted, perhaps inside `var` or `std`. That is the very step that "
+        "RMSNorm leaves out: it changes a vector's length and keeps its direction.",
+        "均值被减掉了（也可能是在 `var` 或 `std` 内部减的）。RMSNorm 省掉的正是这一步："
+        "它只改变向量的长度，不改变方向。",
+    ),
+)
+
+SMALL = (
+    "Ordinary inputs work, and this one is small enough for epsilon to matter. Where is yours "
+    "added?",
+    "普通的输入都对了，而这个输入小到 epsilon 开始起作用。你的 epsilon 加在了哪里？",
+)
+EVERY_ARGUMENT = (
+    "The plain cases work. Do you use every argument that you are given, in the right order?",
+    "简单的情形都对了。传入的每个参数你都用上了吗？先后顺序对吗？",
+)
+LAST_AXIS = (
+    "One vector works, several do not. Each token is normalised alone, over the last axis.",
+    "单个向量是对的，多个就不对了。每个 token 要沿最后一维单独归一化。",
+)
+
+
+def centre(x: Tensor) -> Tensor:
+    return x - x.mean(-1, keepdim=True)
+
+
+def spread(x: Tensor, eps: float, lost: int = 0, outside: bool = False) -> Tensor:
+    """The root mean square; wrongly, over n - lost entries or with eps outside the root."""
+    mean_square = x.square().sum(-1, keepdim=True) / (x.shape[-1] - lost)
+    return mean_square.sqrt() + eps if outside else (mean_square + eps).sqrt()
+
+
+def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, eps: float) -> Tensor:
+    return centre(x) / spread(centre(x), eps) * weight + bias
+
+
+def wrong_layer_norm(
+    lost: int, outside: bool, x: Tensor, weight: Tensor, bias: Tensor, eps: float
+) -> Tensor:
+    return centre(x) / spread(centre(x), eps, lost, outside) * weight + bias
+
+
+def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
+    return x / spread(x, eps) * weight
+
+
+def norm_cases(first: list[float], with_bias: bool) -> list[Case]:
+    def arguments(x: Tensor, eps: float, trained: bool = True) -> tuple[object, ...]:
+        width = x.shape[-1]
+        weight = torch.linspace(2, -1.5, width) if trained else torch.ones(width)
+        bias = torch.linspace(-1, 0.5, width) if trained else torch.zeros(width)
+        return (x, weight, bias, eps) if with_bias else (x, weight, eps)
+
+    three = torch.tensor([1.0, 2.0, 6.0])
+    return [
+        Case(
+            ("a vector small enough to do by hand", "可以手算的向量"),
+            arguments(torch.tensor(first), 1e-5, False),
+        ),
+        Case(
+            ("a tiny vector", "很小的向量"),
+            arguments(torch.tensor([0.001, -0.001]), 1e-5, False),
+            SMALL,
+        ),
+        Case(("trained weights", "训练过的权重"), arguments(three, 1e-5), EVERY_ARGUMENT),
+        Case(("a large epsilon", "很大的 epsilon"), arguments(three, 2.0), EVERY_ARGUMENT),
+        Case(
+            ("several tokens, one of them all zeros", "多个 token，其中一个全为零"),
+            arguments(torch.randn(3, 3) * torch.tensor([[1.0], [0.0], [30.0]]), 0.1),
+            LAST_AXIS,
+        ),
+        Case(
+            ("a batch whose sizes all differ", "各维大小互不相同的一批输入"),
+            arguments(torch.randn(2, 3, 5) + 1, 0.5),
+            LAST_AXIS,
+        ),
+        Case(
+            ("four dimensions", "四维输入"),
+            arguments(3 * torch.randn(2, 3, 4, 16), 1e-3),
+            LAST_AXIS,
+        ),
+    ]
+
+
+def half_rms_norm(x: Tensor) -> Tensor:
+    return (x.float() / spread(x.float(), 1e-5)).half()
+
+
+def half_cases() -> list[Case]:
+    inputs = {
+        ("ordinary float16 values", "普通的 float16 数值"): torch.tensor([1.0, 3.0]),
+        ("values whose squares overflow", "平方会溢出的数值"): torch.tensor([300.0, 300.0]),
+        ("huge, ordinary, tiny and zero rows together", "极大、普通、极小和全零的行放在一起"): (
+            torch.tensor([[60_000.0, -40_000, 9], [1, 2, -2], [0.002, 0, -0.001], [0, 0, 0]])
+        ),
+    }
+    return [Case(about, (x.half(),), tolerance=3e-3) for about, x in inputs.items()]
+
+
+EXERCISES = [
+    ValueExercise(
+        id="norms_by_hand",
+        notebook=NOTEBOOK,
+        number=1,
+        name=("Both norms by hand", "手算两种归一化"),
+        hints=[
+            (
+                "Both divide by a root mean square. LayerNorm subtracts the mean first.",
+                "两者都要除以均方根，只是 LayerNorm 先减去均值。",
+            ),
+            ("The mean is 4, and the mean of the squares is 25.", "均值是 4，平方的平均值是 25。"),
+        ],
+        right=[[-1, 1], [0.2, 1.4]],
+        tolerance=0.002,
+        why=(
+            "RMSNorm keeps the ratio 1 : 7. LayerNorm keeps only which of the two is larger.",
+            "RMSNorm 保留了 1 : 7 的比例；LayerNorm 只留下了“哪个更大”。",
+        ),
+        wrong={
+            UNBIASED_VARIANCE: [[[-(0.5**0.5), 0.5**0.5], [0.2, 1.4]]],
+            MEAN_SUBTRACTED: [
+                [[-1, 1], [-1, 1]],
+                [[-1, 1], [-0.6, 0.6]],
+                [[-1, 1], [1 / 3, 7 / 3]],
+            ],
+        },
+    ),
+    FunctionExercise(
+        id="layer_norm",
+        notebook=NOTEBOOK,
+        number=2,
+        name=("LayerNorm", "LayerNorm"),
+        hints=[
+            (
+                "Before weight and bias, each vector should have mean 0 and variance 1. Does "
+                "yours?",
+                "在乘 weight、加 bias 之前，每个向量的均值应当是 0，方差应当是 1。你的是这样吗？",
+            ),
+            (
+                "Take means over `dim=-1` with `keepdim=True`. The variance is the mean of the "
+                "squared distances from the mean.",
+                "沿 `dim=-1` 取平均，并加上 `keepdim=True`。方差就是各数与均值之差的平方的平均。",
+            ),
+        ],
+        right=layer_norm,
+        cases=partial(norm_cases, [1.0, 0.0, 0.0, 0.0], with_bias=True),
+        wrong={
+            # `x.std() + eps` makes both mistakes. The larger is named first.
+            UNBIASED_VARIANCE: [partial(wrong_layer_norm, 1, outside) for outside in (False, True)],
+            EPS_OUTSIDE_ROOT: [
+                partial(wrong_layer_norm, 0, True),
+                lambda x, w, b, eps: (centre(x) / spread(centre(x), 0) + eps) * w + b,
+            ],
+        },
+    ),
+    FunctionExercise(
+        id="rms_norm",
+        notebook=NOTEBOOK,
+        number=3,
+        name=("RMSNorm", "RMSNorm"),
+        hints=[
+            (
+                "Read the name backwards: square, then mean, then root.",
+                "把名字倒着念：先平方（square），再平均（mean），最后开方（root）。",
+            ),
+            (
+                "Epsilon joins the mean of the squares, and the weight comes last.",
+                "epsilon 加在平方的平均值上；weight 最后再乘。",
+            ),
+        ],
+        right=rms_norm,
+        cases=partial(norm_cases, [1.0, 3.0], with_bias=False),
+        wrong={
+            MEAN_SUBTRACTED: [
+                lambda x, w, eps: centre(x) / spread(centre(x), eps) * w,
+                lambda x, w, eps: centre(x) / spread(centre(x), eps, lost=1) * w,
+                lambda x, w, eps: centre(x) / spread(x, eps) * w,
+                lambda x, w, eps: x / spread(centre(x), eps) * w,
+                lambda x, w, eps: x / spread(centre(x), eps, lost=1) * w,
+            ],
+            EPS_OUTSIDE_ROOT: [
+                lambda x, w, eps: x / spread(x, eps, outside=True) * w,
+                lambda x, w, eps: (x / spread(x, 0) + eps) * w,
+            ],
+        },
+    ),
+    FunctionExercise(
+        id="half_rms_norm",
+        notebook=NOTEBOOK,
+        number=8,
+        name=("Bug hunt: RMSNorm in float16", "找错：float16 下的 RMSNorm"),
+        hints=[
+            (
+                "Print each intermediate value for [300, 300]. Which is the first to go wrong?",
+                "对 [300, 300] 把每个中间结果都打印出来。最先出问题的是哪一个？",
+            ),
+            (
+                "The input and the output fit in float16. What lies between them need not be "
+                "float16.",
+                "输入和输出都在 float16 的范围之内，而中间的计算不一定非要用 float16。",
+            ),
+        ],
+        right=half_rms_norm,
+        cases=half_cases,
+        given=lambda x: x / (x.square().mean(-1, keepdim=True) + 1e-5).sqrt(),
+    ),
+]

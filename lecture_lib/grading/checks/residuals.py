@@ -1,0 +1,223 @@
+"""Pre-Norm and Post-Norm: discussion question B2."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.values import ChoiceExercise, ValueExercise
+from lecture_lib.nn.residual import Layer
+
+NOTEBOOK = "04_norm_ordering"
+
+RESIDUAL_FROM_NORMED = Mistake(
+    "residual_from_normed",
+    ("Residual taken after the norm", "残差取自归一化之后"),
+    (
+        "The residual carries the normalised x, as happens after `x = norm(x)`. In Pre-Norm only "
+        "the sublayer gets the normalised copy. If the sublayer returns zeros, what should come "
+        "out?",
+        "残差带的是归一化之后的 x，写了 `x = norm(x)` 就会这样。在 Pre-Norm 里，"
+        "只有子层拿到归一化后的副本。如果子层输出全零，结果应当是什么？",
+    ),
+)
+NORM_ORDER_SWAPPED = Mistake(
+    "norm_order_swapped",
+    ("Pre-Norm and Post-Norm swapped", "Pre-Norm 和 Post-Norm 弄反了"),
+    (
+        "This is the other order. The names say where the norm stands: 'pre' is before the "
+        "sublayer, and 'post' is after the addition.",
+        "你写的是另一种顺序。名字说的是归一化的位置：pre 是在子层之前，post 是在相加之后。",
+    ),
+)
+NORM_ON_SUBLAYER_OUTPUT = Mistake(
+    "norm_on_sublayer_output",
+    ("Norm between sublayer and addition", "归一化夹在子层和相加之间"),
+    (
+        "You normalise the sublayer's output and then add the residual. Lecture B's wording "
+        "suggests that for Post-Norm, but neither order does it. Go by the formula.",
+        "你先对子层的输出做归一化，再加残差。讲义 B 对 Post-Norm 的文字描述容易让人这样理解，"
+        "但两种顺序都不是这样的，请以公式为准。",
+    ),
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Part:
+    """A function that can say what it is in feedback."""
+
+    label: str
+    function: Callable[..., Tensor]
+
+    def __call__(self, *arguments: Tensor) -> Tensor:
+        return self.function(*arguments)
+
+    def __repr__(self) -> str:
+        return self.label
+
+
+PLAIN_NORM = Part("LayerNorm", lambda x: F.layer_norm(x, x.shape[-1:]))
+
+
+def trained_norm(width: int) -> Part:
+    weight, bias = torch.randn(width), torch.randn(width)
+    return Part("LayerNorm(weight, bias)", lambda x: F.layer_norm(x, (width,), weight, bias, 0.1))
+
+
+def mixing_layer(width: int) -> Part:
+    """Not linear, and like attention it mixes positions."""
+    weight = torch.randn(width, width) / width**0.5
+    return Part("x -> tanh(cumsum(x) @ W)", lambda x: (x.cumsum(-2) @ weight).tanh())
+
+
+def cases() -> list[Case]:
+    return [
+        Case(
+            ("a sublayer that returns zeros", "输出全零的子层"),
+            (torch.tensor([1.0, 3.0]), PLAIN_NORM, Part("x -> 0 * x", torch.zeros_like)),
+        ),
+        Case(
+            ("a sublayer that squares", "求平方的子层"),
+            (torch.tensor([1.0, 2.0, -3.0]), PLAIN_NORM, Part("x -> x * x", torch.square)),
+        ),
+        Case(
+            ("a batch, with trained weights in both parts", "一批输入，两个部件都带训练过的权重"),
+            (2 * torch.randn(2, 3, 5) + 1, trained_norm(5), mixing_layer(5)),
+        ),
+    ]
+
+
+def pre_norm_step(x: Tensor, norm: Layer, sublayer: Layer) -> Tensor:
+    return x + sublayer(norm(x))
+
+
+def post_norm_step(x: Tensor, norm: Layer, sublayer: Layer) -> Tensor:
+    return norm(x + sublayer(x))
+
+
+def norm_on_output(x: Tensor, norm: Layer, sublayer: Layer) -> Tensor:
+    return x + norm(sublayer(x))
+
+
+EXERCISES = [
+    ValueExercise(
+        id="silent_sublayer_outputs",
+        notebook=NOTEBOOK,
+        number=4,
+        name=("B2: when the sublayer says nothing", "B2：子层输出为零时"),
+        hints=[
+            (
+                "Cross out the sublayer's term in each formula. What is left?",
+                "把两个公式里子层的那一项划掉，还剩下什么？",
+            )
+        ],
+        right=[[2, 6], [-1, 1]],
+        tolerance=0.002,
+        why=(
+            "Pre-Norm hands x on untouched. Post-Norm rewrites it even when the sublayer adds "
+            "nothing.",
+            "Pre-Norm 把 x 原封不动地传下去；Post-Norm 即使子层什么也没加，也会改写它。",
+        ),
+        wrong={
+            NORM_ORDER_SWAPPED: [[[-1, 1], [2, 6]]],
+            RESIDUAL_FROM_NORMED: [[[-1, 1], [-1, 1]]],
+            NORM_ON_SUBLAYER_OUTPUT: [[[2, 6], [2, 6]]],
+        },
+    ),
+    ChoiceExercise(
+        id="gradient_reason",
+        notebook=NOTEBOOK,
+        number=5,
+        name=("B2: how does the gradient flow?", "B2：梯度怎样流动？"),
+        hints=[
+            (
+                "Trace the shortest path from the output back to x in each formula. What lies on "
+                "it?",
+                "在两个公式里，各找出从输出回到 x 的最短路径。路上有什么？",
+            )
+        ],
+        right="B",
+        replies={
+            "A": (
+                "Both orders add after the sublayer: there is nothing to add before it has run.",
+                "两种顺序都是在子层之后相加：子层还没算，就没有东西可加。",
+            ),
+            "B": (
+                "The derivative of a Pre-Norm step is the identity plus the branch's share. In "
+                "Post-Norm the norm's derivative multiplies all of it.",
+                "Pre-Norm 一步的导数是单位矩阵加上支路的贡献；"
+                "Post-Norm 则要整体再乘上归一化的导数。",
+            ),
+            "C": (
+                "Lecture B can be read that way, but see the run: Pre-Norm's derivative was "
+                "exactly the identity, so no norm lies on that path.",
+                "讲义 B 确实容易读成这个意思，但请看运行结果：Pre-Norm 的导数恰好是单位矩阵，"
+                "可见这条路上没有归一化。",
+            ),
+            "D": (
+                "Post-Norm has a residual too, and in the run its derivative was not zero. What "
+                "does that gradient have to pass through?",
+                "Post-Norm 也有残差，运行结果里它的导数并不是零。这个梯度必须经过什么？",
+            ),
+        },
+    ),
+    FunctionExercise(
+        id="pre_norm_step",
+        notebook=NOTEBOOK,
+        number=6,
+        name=("B2: one Pre-Norm step", "B2：Pre-Norm 的一步"),
+        hints=[
+            (
+                "Draw two paths from x to the sum. Which parts lie on each?",
+                "从 x 到加号画两条路。每条路上各有哪些部件？",
+            ),
+            (
+                "One path has nothing on it. The other has both parts, each once.",
+                "一条路上什么也没有；另一条路上两个部件各出现一次。",
+            ),
+        ],
+        right=pre_norm_step,
+        cases=cases,
+        wrong={
+            RESIDUAL_FROM_NORMED: [lambda x, norm, sublayer: norm(x) + sublayer(norm(x))],
+            NORM_ORDER_SWAPPED: [post_norm_step],
+            NORM_ON_SUBLAYER_OUTPUT: [norm_on_output],
+        },
+    ),
+    FunctionExercise(
+        id="post_norm_step",
+        notebook=NOTEBOOK,
+        number=7,
+        name=("B2: one Post-Norm step", "B2：Post-Norm 的一步"),
+        hints=[
+            (
+                "Whatever leaves a Post-Norm step has just been normalised. What went into that "
+                "norm?",
+                "从 Post-Norm 这一步出来的东西，都是刚刚归一化过的。送进归一化的是什么？",
+            ),
+            (
+                "The sublayer reads x as it is, and the residual is added before the norm.",
+                "子层直接读 x；残差在归一化之前就加上。",
+            ),
+        ],
+        right=post_norm_step,
+        cases=cases,
+        wrong={NORM_ORDER_SWAPPED: [pre_norm_step], NORM_ON_SUBLAYER_OUTPUT: [norm_on_output]},
+    ),
+]
+
+QUESTIONS = [
+    ProseQuestion(
+        id="b2_explanation",
+        notebook=NOTEBOOK,
+        text=(
+            "Is Pre-Norm's residual added before or after the sublayer? How does the gradient's "
+            "flow differ from Post-Norm's?",
+            "Pre-Norm 的残差是加在子层之前还是之后？与 Post-Norm 相比，梯度流动有什么不同？",
+        ),
+    ),
+]

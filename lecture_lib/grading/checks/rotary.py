@@ -1,0 +1,112 @@
+"""Rotary positions."""
+
+import math
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.values import ValueExercise
+
+NOTEBOOK = "07_real_models"
+
+PAIRED_BY_HALVES = Mistake(
+    "paired_by_halves",
+    ("Rotary pairs in the other layout", "旋转的配对方式不对"),
+    (
+        "Your features are laid out by halves, as in the library. Here a pair is two neighbours, "
+        "in the output as well. Weights trained for one layout give nonsense in the other.",
+        "你是按前后两半来排列特征的，和库里一样。这道题里一对是相邻的两个特征，输出也是如此。"
+        "按一种排法训练的权重，换一种排法就全乱了。",
+    ),
+)
+TURNED_BACKWARDS = Mistake(
+    "turned_backwards",
+    ("Rotation in the wrong direction", "旋转方向反了"),
+    (
+        "Your pairs turn clockwise. A small positive angle should move [1, 0] towards [0, 1].",
+        "你是按顺时针转的。一个小的正角度应当把 [1, 0] 转向 [0, 1]。",
+    ),
+)
+
+
+def turn(x: Tensor, angles: Tensor, halves_in: bool, halves_out: bool) -> Tensor:
+    a, b = x.chunk(2, dim=-1) if halves_in else (x[..., 0::2], x[..., 1::2])
+    pair = [a * angles.cos() - b * angles.sin(), a * angles.sin() + b * angles.cos()]
+    return torch.cat(pair, dim=-1) if halves_out else torch.stack(pair, dim=-1).flatten(-2)
+
+
+def rotate_pairs(x: Tensor, positions: Tensor, speeds: Tensor) -> Tensor:
+    return turn(x, positions[:, None] * speeds, False, False)
+
+
+def in_halves(halves_in: bool, x: Tensor, positions: Tensor, speeds: Tensor) -> Tensor:
+    return turn(x, positions[:, None] * speeds, halves_in, True)
+
+
+def rotary_cases() -> list[Case]:
+    x = torch.tensor([[1.0, 2.0, 3.0, 4.0]] * 2)
+    return [
+        Case(
+            ("a quarter turn of the first pair", "第一对转四分之一圈"),
+            (x, torch.arange(2), torch.tensor([math.pi / 2, 0])),
+        ),
+        Case(
+            ("positions that do not start at 0", "不从 0 开始的位置"),
+            (torch.randn(5, 6), torch.tensor([7, 8, 9, 12, 3]), torch.rand(3)),
+        ),
+        Case(
+            ("a batch of heads", "一批多头输入"),
+            (torch.randn(2, 3, 5, 8), torch.arange(5), torch.rand(4)),
+        ),
+    ]
+
+
+EXERCISES = [
+    ValueExercise(
+        id="rotary_scores",
+        notebook=NOTEBOOK,
+        number=4,
+        name=("Rotary scores by hand", "手算旋转位置的分数"),
+        hints=[
+            (
+                "Draw both vectors on the unit circle. Their dot product is the cosine of the "
+                "angle between them.",
+                "把两个向量画在单位圆上。它们的点积就是夹角的余弦。",
+            )
+        ],
+        right=[0.5, 0.5, 0],
+        tolerance=0.002,
+        why=(
+            "The first two are equal because only the distance counts.",
+            "前两个相等，因为分数只取决于距离。",
+        ),
+    ),
+    FunctionExercise(
+        id="rotate_pairs",
+        notebook=NOTEBOOK,
+        number=5,
+        name=("Rotary positions, by neighbours", "相邻配对的旋转位置编码"),
+        hints=[
+            (
+                "You need one angle for each token and pair: (time, d / 2). Turning (a, b) gives "
+                "(a cos − b sin, a sin + b cos).",
+                "每个 token 的每一对特征各要一个角度，形状是 (time, d / 2)。"
+                "(a, b) 旋转之后是 (a cos − b sin, a sin + b cos)。",
+            ),
+            (
+                "`x[..., 0::2]` and `x[..., 1::2]` are the two members of every pair. You can "
+                "assign to such slices too.",
+                "`x[..., 0::2]` 和 `x[..., 1::2]` 是每一对里的两个成员。这样的切片也可以用来赋值。",
+            ),
+        ],
+        right=rotate_pairs,
+        cases=rotary_cases,
+        wrong={
+            PAIRED_BY_HALVES: [partial(in_halves, True), partial(in_halves, False)],
+            TURNED_BACKWARDS: [lambda x, positions, speeds: rotate_pairs(x, positions, -speeds)],
+        },
+    ),
+]
