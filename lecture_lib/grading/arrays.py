@@ -14,6 +14,7 @@ from lecture_lib.language import tr
 
 MAX_ENTRIES = 1_000_000
 MAX_DIMENSIONS = 8
+MAX_SHOWN = 16  # feedback writes out no tensor with more entries
 
 
 class Unreadable(Exception):
@@ -80,7 +81,7 @@ def write(value: Any) -> str:
     if isinstance(value, Tensor) and value.dtype == torch.bool:
         value = value.int()
     if isinstance(value, Tensor | np.ndarray):
-        if np.prod(value.shape) > 32:
+        if np.prod(value.shape) > MAX_SHOWN:
             return tr(
                 f"a tensor of shape {tuple(value.shape)}", f"形状为 {tuple(value.shape)} 的张量"
             )

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from lecture_lib.grading.arrays import (
+    MAX_SHOWN,
     Unreadable,
     agree,
     mask_pictures,
@@ -132,6 +133,7 @@ class FunctionExercise(Exercise):
             if isinstance(got, BaseException) or not agree(got, theirs, 5 * case.tolerance):
                 return False
             shares_a_fault |= not agree(right, theirs, 10 * case.tolerance)
+            shares_a_fault |= bool(np.isnan(got).any())  # NaN where the mistake gives NaN
         return shares_a_fault
 
     def unexplained(self, case: Case, right: np.ndarray, got: Outcome) -> Result:
@@ -163,7 +165,7 @@ class FunctionExercise(Exercise):
         elif isinstance(got, np.ndarray) and self.returns_mask:
             return [opening, Exhibit("\n".join(lines)), mask_pictures(right, got)]
         elif isinstance(got, np.ndarray):
-            if right.size > 32:  # too many to read, so show the first that differs
+            if right.size > MAX_SHOWN:  # too many to read, so show the first that differs
                 close = np.isclose(got, right, rtol=case.tolerance, atol=case.tolerance)
                 place = [int(i) for i in np.argwhere(~close)[0]]
                 lines.append(tr(f"  the output at {place}", f"  输出在 {place} 处的值"))

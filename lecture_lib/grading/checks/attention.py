@@ -33,10 +33,12 @@ def filled_late(fill: float, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> T
     return scores(q, k).softmax(-1).masked_fill(~mask, fill) @ v
 
 
-def softmax_over(axis: int | None, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+def softmax_over(
+    axis: int | None, fill: float, q: Tensor, k: Tensor, v: Tensor, mask: Tensor
+) -> Tensor:
     if axis is None:  # what F.softmax picks when it is given no axis
         axis = 0 if q.dim() == 3 else 1
-    return scores(q, k).masked_fill(~mask, -math.inf).softmax(axis) @ v
+    return scores(q, k).masked_fill(~mask, fill).softmax(axis) @ v
 
 
 def nearest_scale(got: np.ndarray, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
@@ -169,7 +171,11 @@ EXERCISES = [
                 lambda q, k, v, mask: (scores(q, k) + mask / q.shape[-1] ** 0.5).softmax(-1) @ v,
             ],
             MASK_AFTER_SOFTMAX: [partial(filled_late, x) for x in (0, -math.inf, -1e9, -1e4)],
-            SOFTMAX_WRONG_AXIS: [partial(softmax_over, axis) for axis in (-2, 0, 1, None)],
+            SOFTMAX_WRONG_AXIS: [
+                partial(softmax_over, axis, fill)
+                for axis in (-2, 0, 1, None)
+                for fill in (-math.inf, -1e9)
+            ],
             SCALE_WRONG: [Fitted(nearest_scale)],
         },
     )
