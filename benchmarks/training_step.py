@@ -13,23 +13,25 @@ from torch import Tensor, nn
 from lecture_lib import make_decoder, next_token_loss
 from lecture_lib.experiments.watching import count_parameters
 
-VOCAB_SIZE, N_HEADS = 100, 4
-# Layers, width, batch, tokens, norm order.
+VOCAB_SIZE = 100
+# Layers, width, hidden width, heads, batch, tokens, norm order.
 SIZES = [
-    (2, 64, 32, 32, "pre"),
-    (2, 48, 32, 24, "pre"),
-    (12, 32, 16, 16, "pre"),
-    (12, 32, 16, 16, "post"),
+    (2, 32, 128, 4, 16, 16, "pre"),
+    (2, 48, 96, 4, 24, 24, "pre"),
+    (12, 32, 64, 2, 8, 12, "pre"),
+    (12, 32, 64, 2, 8, 12, "post"),
 ]
 
 
 class Peer(nn.Module):
-    def __init__(self, n_layers: int, width: int, n_tokens: int, pre: bool) -> None:
+    def __init__(
+        self, n_layers: int, width: int, hidden: int, n_heads: int, n_tokens: int, pre: bool
+    ) -> None:
         super().__init__()
         self.tokens = nn.Embedding(VOCAB_SIZE, width)
         self.positions = nn.Embedding(n_tokens, width)
         layer = nn.TransformerEncoderLayer(
-            width, N_HEADS, 4 * width, 0.0, "gelu", batch_first=True, norm_first=pre
+            width, n_heads, hidden, 0.0, "gelu", batch_first=True, norm_first=pre
         )
         norm = nn.LayerNorm(width) if pre else None
         self.blocks = nn.TransformerEncoder(layer, n_layers, norm, enable_nested_tensor=False)
@@ -57,16 +59,16 @@ def trainer(model: nn.Module, batches: Tensor) -> Callable[[], None]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", action="store_true", help="a smoke run")
-    rounds, n_steps = (3, 2) if parser.parse_args().small else (31, 5)
+    rounds, n_steps = (3, 2) if parser.parse_args().small else (61, 5)
     torch.set_num_threads(2)
     torch.manual_seed(0)
     print_header("Shape", "Ours, ms", "nn.TransformerEncoder, ms", "Ours / peer")
-    for n_layers, width, batch, n_tokens, order in SIZES:
+    for n_layers, width, hidden, n_heads, batch, n_tokens, order in SIZES:
         ours = make_decoder(
-            VOCAB_SIZE, width=width, n_layers=n_layers, n_heads=N_HEADS,
+            VOCAB_SIZE, width=width, n_layers=n_layers, n_heads=n_heads, hidden=hidden,
             context_length=n_tokens, order=order,
         )  # fmt: skip
-        peer = Peer(n_layers, width, n_tokens, order == "pre")
+        peer = Peer(n_layers, width, hidden, n_heads, n_tokens, order == "pre")
         assert count_parameters(ours) == count_parameters(peer)
         batches = torch.randint(VOCAB_SIZE, (n_steps, batch, n_tokens))
         seconds = alternate(
