@@ -25,6 +25,7 @@ dependencies:
   - nbclient>=0.10
   - ipykernel>=6.29
   - transformers>=5
+  - pyyaml>=6
   - pip
   - pip:
       - noto-cjk-sans-jp-regular>=0.0.1

@@ -14,6 +14,22 @@ LANGUAGE_MARK = "<!-- zh -->"
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
 # Source tags, and what they are called in a notebook.
 TAGS = {"varies": "nbval-ignore-output"}
+LINE_LENGTH = 100
+# What needs no brackets when it takes a call's place.
+SELF_CONTAINED = (
+    ast.Constant
+    | ast.JoinedStr
+    | ast.List
+    | ast.Tuple
+    | ast.Dict
+    | ast.Set
+    | ast.ListComp
+    | ast.DictComp
+    | ast.Name
+    | ast.Call
+    | ast.Attribute
+    | ast.Subscript
+)
 ANSWER = re.compile(
     r"^ *# <solution>\n(?P<solved>.*?)^ *# <blank>\n(?P<blank>.*?)^ *# </solution>$\n?",
     re.MULTILINE | re.DOTALL,
@@ -80,16 +96,31 @@ def fill_answers(code: str, solved: bool) -> str:
 
 def code_in(code: str, language: str) -> str:
     """Replace each tr(english, chinese) with one of its arguments, and drop its import."""
-    code = re.sub(r"^from lecture_lib\.language import tr\n", "", code, flags=re.MULTILINE)
+    code = re.sub(r"^from lecture_lib\.language import tr$\n?", "", code, flags=re.MULTILINE)
     code = re.sub(r" *# (noqa\b.*|fmt: \w+)$", "", code, flags=re.MULTILINE)
     while call := first_translation(code):
         if len(call.args) != 2:
             raise ValueError("unpaired text: tr takes an English and a Chinese argument.")
-        chosen = ast.get_source_segment(code, call.args[language == "zh"]) or ""
-        if "\n" in chosen:
+        code = substitute(code, call, call.args[language == "zh"])
+    return code.strip("\n")
+
+
+def substitute(code: str, call: ast.Call, argument: ast.expr) -> str:
+    """Put the argument in the call's place. It keeps its own line if joining would overflow."""
+    lines = code.encode("utf-8").splitlines(keepends=True)  # ast counts columns in bytes
+    first, last = call.lineno - 1, (call.end_lineno or call.lineno) - 1
+    before = b"".join([*lines[:first], lines[first][: call.col_offset]]).decode("utf-8")
+    after = b"".join([lines[last][call.end_col_offset :], *lines[last + 1 :]]).decode("utf-8")
+    chosen = ast.get_source_segment(code, argument) or ""
+    lead = before.rpartition("\n")[2]
+    if "\n" in chosen or not isinstance(argument, SELF_CONTAINED):
+        chosen = f"({chosen})"
+    elif first < last and lead.strip() and len(lead + chosen) > LINE_LENGTH:
+        indent = " " * (len(lead) - len(lead.lstrip()))
+        chosen = f"\n{indent}    {chosen}\n{indent}"
+        if not (before.endswith("(") and after.startswith(")")):
             chosen = f"({chosen})"
-        code = code.replace(ast.get_source_segment(code, call) or "", chosen)
-    return code
+    return before + chosen + after
 
 
 def first_translation(code: str) -> ast.Call | None:

@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--root", type=Path, default=Path(), help="the course folder")
     parser.add_argument("--language", choices=LANGUAGES, help="only this edition")
-    parser.add_argument("--run", action="store_true", help="run even if no code cell changed")
+    parser.add_argument(
+        "--run", dest="rerun", action="store_true", help="run even if no code cell changed"
+    )
     parser.add_argument(
         "--check", action="store_true", help="write nothing; fail if stale, edited or unsound"
     )
@@ -38,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         if args.language not in (None, edition.language):
             continue
         if not args.check:
-            outcome = build(args.root, edition, args.run)
+            outcome = build(args.root, edition, args.rerun)
         elif is_stale(args.root, edition):
             outcome = "stale"
         else:

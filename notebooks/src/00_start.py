@@ -34,7 +34,7 @@ Some NumPy or PyTorch helps. Attention is taught from the start, and the [glossa
 
 ## Is your environment ready?
 
-Choose **Run ▸ Run All Cells** from the menu, or click a cell and press Shift+Enter. There are three checks. The first is for the software:
+Choose **Run ▸ Run All Cells** from the menu, or click a cell and press Shift+Enter. There are three checks. The first is for the software. If it says `ModuleNotFoundError`, this is some other Python's JupyterLab: close it, and run `python course.py lab` in the course's folder.
 
 <!-- zh -->
 
@@ -72,44 +72,22 @@ GPT-2、LLaMA 这一类模型，说到底是同一小段代码的反复堆叠。
 
 ## 环境准备好了吗？
 
-请在菜单里选择 **Run ▸ Run All Cells**，或者点中单元格后按 Shift+Enter。一共有三项检查，第一项检查软件：
+请在菜单里选择 **Run ▸ Run All Cells**，或者点中单元格后按 Shift+Enter。一共有三项检查，第一项检查软件。如果出现 `ModuleNotFoundError`，说明这个 JupyterLab 用的是另一个 Python：请关掉它，在课程文件夹里运行 `python course.py lab --zh`。
 """
 
 # %% tags=["varies"]
-import sys
-from importlib.util import find_spec
-
-from lecture_lib.language import tr
-
-assert find_spec("lecture_lib"), tr(
-    "This Python does not have the course. Close JupyterLab and run: python course.py lab",
-    "当前的 Python 里没有安装本课程。请关闭 JupyterLab，然后运行：python course.py lab --zh",
-)
-
-import psutil
 import torch
 
 from lecture_lib import set_language
-from lecture_lib.display.tables import Table
+from lecture_lib.display.environment import environment_table
+from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))
+
 x = torch.tensor(3.0, requires_grad=True)
 (x * x).backward()
-assert x.grad == 6  # PyTorch computes, and differentiates
-assert sys.version_info >= (3, 11)
-
-Table(
-    tr(["", "Here", "Needed"], ["", "本机", "要求"]),
-    [
-        ("Python", sys.version.split()[0], "≥ 3.11"),
-        ("PyTorch", torch.__version__, tr("a CPU build is enough", "CPU 版即可")),
-        (
-            tr("Free memory", "可用内存"),
-            f"{psutil.virtual_memory().available / 1e9:.1f} GB",
-            tr("1 GB; 1.8 GB for lesson 7", "1 GB；第 7 课需要 1.8 GB"),
-        ),
-    ],
-)
+assert x.grad == 6  # PyTorch computes, and knows that the slope of x² at 3 is 6
+environment_table()
 
 # %% [markdown]
 r"""

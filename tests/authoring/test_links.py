@@ -1,0 +1,97 @@
+import shutil
+import subprocess
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from lecture_lib.authoring.build import read_notebook
+from lecture_lib.authoring.launching import Launcher, repository_address
+from lecture_lib.cli import main
+from tests.authoring.edits import replace_in, snapshot
+
+URL = "https://github.com/OWNER/REPO"
+
+
+def links(course, *arguments):
+    return main(["links", "--root", str(course), *arguments])
+
+
+@pytest.mark.parametrize(
+    ("remote", "spec"),
+    [
+        (URL, "gh/OWNER/REPO"),
+        (f" {URL}.git/ ", "gh/OWNER/REPO"),
+        (f"{URL}/tree/main/notebooks?tab=x#y", "gh/OWNER/REPO"),
+        ("www.github.com/OWNER/REPO", "gh/OWNER/REPO"),
+        ("git@github.com:OWNER/REPO.git", "gh/OWNER/REPO"),
+        ("ssh://git@github.com:22/OWNER/REPO.git", "gh/OWNER/REPO"),
+        ("https://me:secret@GitHub.com/OWNER/REPO.git", "gh/OWNER/REPO"),
+        ("https://gitlab.com/GROUP/SUB/REPO/-/tree/main", "gl/GROUP%2FSUB%2FREPO"),
+        ("https://secret@example.org:8443/a.git", "git/https%3A%2F%2Fexample.org%3A8443%2Fa.git"),
+    ],
+)
+def test_every_spelling_of_a_remote(remote, spec):
+    url = Launcher(repository_address(remote)).url("a.ipynb")
+    assert url == f"https://mybinder.org/v2/{spec}/HEAD?urlpath=lab%2Ftree%2Fa.ipynb"
+
+
+@pytest.mark.parametrize(
+    "remote",
+    ["/srv/course.git", "../course", r"C:\course", "file:///a/b", "https://github.com/OWNER", "x"],
+)
+def test_an_address_that_students_could_not_open_is_refused(course, remote):
+    before = snapshot(course)
+    assert links(course, remote) == 2
+    assert snapshot(course) == before
+
+
+@pytest.mark.parametrize("hub", ["https://example.org/class", "https://example.org/class/hub/home"])
+def test_nbgitpuller(hub):
+    url = urlsplit(Launcher(f"{URL}.git", "term/2", hub).url("notebooks/a.ipynb"))
+    assert url.path == "/class/hub/user-redirect/git-pull"
+    assert parse_qs(url.query) == {
+        "repo": [f"{URL}.git"],
+        "urlpath": ["lab/tree/REPO/notebooks/a.ipynb"],
+        "branch": ["term/2"],
+    }
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_address_comes_from_origin(course, capsys):
+    subprocess.run(["git", "init", "--quiet"], cwd=course, check=True)
+    assert links(course) == 2
+    assert "no `origin`" in capsys.readouterr().err
+    subprocess.run(["git", "remote", "add", "origin", URL], cwd=course, check=True)
+    assert links(course) == 0
+    badge = read_notebook(course / "notebooks/zh/01_one.ipynb").cells[0].source
+    assert "gh/OWNER/REPO/HEAD?urlpath=lab%2Ftree%2Fnotebooks%2Fzh%2F01_one.ipynb" in badge
+
+
+def test_badges_are_replaced_and_removed_without_a_trace(course):
+    readme = course / "README.zh.md"
+    readme.write_bytes("\ufeff上\r\n<!-- launch -->\r\n<!-- /launch -->\r\n下\r\n".encode())
+    replace_in(course / "exercises/01_one.ipynb", "answer = ...", "answer = 7")
+    before = snapshot(course)
+    assert links(course, f"{URL}-old") == links(course, URL, "--hub", "example.org") == 0
+    text = readme.read_bytes().decode("utf-8")
+    assert text.count("git-pull") == 4 and text.count("\n") == text.count("\r\n")
+    assert not any(b"REPO-old" in content for content in snapshot(course).values())
+    assert links(course, "--remove") == 0
+    assert snapshot(course) == before
+
+
+def test_badges_survive_a_build_and_make_nothing_stale(course):
+    assert links(course, URL) == main(["build", "--check", "--root", str(course)]) == 0
+    assert main(["build", "--run", "--root", str(course)]) == 0
+    assert "mybinder" in read_notebook(course / "notebooks/01_one.ipynb").cells[0].source
+
+
+def test_a_readme_without_markers_gets_them_and_one_with_half_is_refused(course):
+    readme = course / "README.md"
+    readme.write_text("# Course\n", encoding="utf-8")
+    assert links(course, URL) == 0
+    assert readme.read_text(encoding="utf-8").startswith("# Course\n\n<!-- launch -->\n\n| Note")
+    replace_in(readme, "<!-- /launch -->", "")
+    before = snapshot(course)
+    assert links(course, f"{URL}2") == 2
+    assert snapshot(course) == before

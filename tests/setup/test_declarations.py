@@ -1,0 +1,61 @@
+"""pyproject.toml, environment.yml and the code's imports say the same."""
+
+import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+
+import yaml
+
+import course
+from tests.copies import ROOT
+
+CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
+# Only `lecture build` and `lecture site` import from the extras.
+AUTHORING_ONLY = {"jupytext", "nbclient", "sphinx"}
+
+
+def test_conda_gets_the_same_packages_and_bounds():
+    environment = yaml.safe_load((ROOT / "environment.yml").read_text(encoding="utf-8"))
+    assert environment["channels"] == ["conda-forge", "nodefaults"]
+    python, *packages, pip, from_pip = environment["dependencies"]
+    assert re.fullmatch(r"python=3\.1[1-9]", python) and pip == "pip"  # Binder takes no range
+    pairs = (line.split(">=") for line in packages + from_pip["pip"])
+    found = {course.plain_name(CONDA_NAMES.get(name, name)): lowest for name, lowest in pairs}
+    wanted = course.requirements(["lab", "test"])
+    del wanted["decoder-course"]
+    assert found == wanted
+
+
+def test_binder_finds_the_files_that_install_the_course():
+    assert "pip install --no-deps --editable ." in (ROOT / "postBuild").read_text(encoding="utf-8")
+    assert not (ROOT / "binder").exists() and not (ROOT / ".binder").exists()
+
+
+def test_requirements_are_lower_bounds_only():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    for group in [project["dependencies"], *project["optional-dependencies"].values()]:
+        assert all(re.fullmatch(r"[\w-]+>=[\d.]+", line) for line in group)
+
+
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.split(".")[0]
+
+
+def test_every_import_of_the_library_and_the_notebooks_is_declared():
+    declared, providers = set(course.requirements([])), packages_distributions()
+    for pattern in ("lecture_lib/**/*.py", "notebooks/src/*.py", "exercises/src/*.py"):
+        for path in ROOT.glob(pattern):
+            allowed = declared | (AUTHORING_ONLY if "authoring" in path.parts else set())
+            for module in set(imported_by(path)) - sys.stdlib_module_names - {"lecture_lib"}:
+                names = {course.plain_name(name) for name in [module, *providers.get(module, [])]}
+                assert names & allowed, f"{path.name} imports {module}"
+
+
+def test_the_launcher_needs_only_the_standard_library():
+    assert set(imported_by(ROOT / "course.py")) <= sys.stdlib_module_names
