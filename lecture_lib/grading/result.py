@@ -63,9 +63,8 @@ def inline_html(text: str) -> str:
 def part_html(part: str | Exhibit) -> str:
     if isinstance(part, str):
         return f'<p style="margin:0.3em 0">{inline_html(part)}</p>'
-    return (
-        part.html or f'<pre style="margin:0.3em 0;white-space:pre-wrap">{escape(part.text)}</pre>'
-    )
+    style = "margin:0.3em 0;white-space:pre-wrap;font-family:monospace"
+    return part.html or f'<pre style="{style}">{escape(part.text)}</pre>'
 
 
 def hints_html(hints: Sequence[str]) -> str:
