@@ -112,8 +112,9 @@ def for_nbgrader(solved: NotebookNode, name: str) -> NotebookNode:
     cells = []
     for number, source in enumerate(answers + tests):
         is_test = number >= len(answers)
-        role = {"grade": is_test, "locked": is_test, "solution": not is_test, "task": False}
-        role |= {"schema_version": 3, "grade_id": f"c{number}"} | ({"points": 1} if is_test else {})
+        role = {"schema_version": 3, "grade_id": f"c{number}", "task": False}
+        role |= {"grade": is_test, "locked": is_test, "solution": not is_test}
+        role |= {"points": 1} if is_test else {}
         cells.append(new_code_cell(source, metadata={"nbgrader": role}))
     kernel = {"name": "course", "display_name": "course", "language": "python"}
     return new_notebook(cells=cells, metadata={"kernelspec": kernel})
@@ -126,6 +127,7 @@ def peer(executable: str, solved: NotebookNode, name: str, each: int, folder: Pa
     spec = {"argv": argv, "display_name": "course", "language": "python"}
     kernel.write_text(json.dumps(spec), encoding="utf-8")
     env = os.environ | {"JUPYTER_PATH": str(folder), "OMP_NUM_THREADS": "1"}
+    env["PATH"] = os.pathsep.join([os.path.dirname(executable), env["PATH"]])  # for its alembic
     notebook = for_nbgrader(solved, name)
     courses = [folder / f"course{core}" for core in range(usable_cores())]
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from lecture_lib.grading.classroom.limits import Limits
-from lecture_lib.grading.classroom.pool import Pool
+from lecture_lib.grading.classroom.pool import CAN_FORK, Pool
 from lecture_lib.grading.classroom.processes import is_alive
 from tests.classroom.making import (
     ATTENTION,
@@ -227,6 +227,19 @@ def test_one_notebook_does_not_reach_the_next(pool):
     mark(pool, ["import builtins\nbuiltins.leaked = 1\nopen('leaked', 'w').close()"])
     guard = "import builtins, os\nclean = not os.listdir() and not hasattr(builtins, 'leaked')"
     assert mark(pool, [guard, MASK + " if clean else 0", ATTENTION])[0] == ["passed", "passed"]
+
+
+@pytest.mark.skipif(not CAN_FORK, reason="runners are not forked here")
+def test_runners_are_forked_from_a_process_with_one_thread(pool):
+    mark(pool, RIGHT)
+    assert [s.process.num_threads() for s in pool.supervisors.values()] == [1]
+
+
+@pytest.mark.skipif(not CAN_FORK, reason="needs os.fork")
+def test_a_forked_copy_neither_reports_nor_lives_on(pool):
+    cells = ["import os, time\nos.fork()\nif os.fork() == 0: time.sleep(120)", MASK, UNSCALED]
+    assert mark(pool, cells)[0] == ["passed", "failed"]
+    assert [s.process.children(recursive=True) for s in pool.supervisors.values()] == [[]]
 
 
 def detaching(record):

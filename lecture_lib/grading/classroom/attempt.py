@@ -55,7 +55,7 @@ class Launcher:
         (folder / "scratch").mkdir()
         (folder / "job.json").write_text(json.dumps(job), encoding="ascii")
         (folder / "events.jsonl").touch()
-        child = None
+        child = pid = None
         try:
             if self.fork:
                 pid = self._forked(folder)
@@ -66,6 +66,9 @@ class Launcher:
                 pid = child.pid
             return self._watch(psutil.Process(pid), folder, Limits(**job["limits"]))
         finally:
+            if pid and sys.platform != "win32":
+                with suppress(OSError):  # all at once, so that none can start another
+                    os.killpg(pid, signal.SIGKILL)
             self.end_all()
             if child:
                 child.wait()

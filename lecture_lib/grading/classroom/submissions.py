@@ -124,9 +124,9 @@ def group_by_student(
             ignored.append(file.name)
     uses = Counter(owner.name for owner in owned)
     submissions = []
-    for name, number in sorted(owned):
-        given = course_material(owned[name, number])
+    for owner in sorted(owned):
+        given = course_material(owned[owner])
         ignored += sorted(file.name for file in given)
-        student = f"{name} ({number})" if uses[name] > 1 and number else name
-        submissions.append(Submission(student, [f for f in owned[name, number] if f not in given]))
+        student = f"{owner.name} ({owner.id})" if uses[owner.name] > 1 and owner.id else owner.name
+        submissions.append(Submission(student, [f for f in owned[owner] if f not in given]))
     return submissions, ignored
