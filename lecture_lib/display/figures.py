@@ -60,9 +60,11 @@ def draw_matrix(
         bar.set_ticklabels([f"{finite.min(initial=0):.2g}", f"{finite.max(initial=1):.2g}"])
     columns = columns or [str(i + 1) for i in range(n_columns)]
     rows = rows or [str(i + 1) for i in range(n_rows)]
-    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    crowded = n_columns > 4 and max(map(len, columns)) > 3
-    ax.set_xticks(range(n_columns), columns, parse_math=False, **(slanted if crowded else {}))
+    ax.set_xticks(range(n_columns), columns, parse_math=False)
+    if n_columns > 4 and max(map(len, columns)) > 3:
+        for label in ax.get_xticklabels():
+            if label.get_text().isascii() or len(label.get_text()) > 2:
+                label.set(rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(n_rows), rows, parse_math=False)
     ax.hlines(np.arange(1, n_rows) - 0.5, -0.5, n_columns - 0.5, color="white", linewidth=1)
     ax.vlines(np.arange(1, n_columns) - 0.5, -0.5, n_rows - 0.5, color="white", linewidth=1)

@@ -18,6 +18,7 @@ from lecture_lib.nn.masks import padding_mask
 FIRST_YEAR, LAST_YEAR = 1920, 2049
 N_HELD_OUT, N_TRAINING = 200, 8000
 SOURCE_LENGTH, TARGET_LENGTH = 12, 8  # the longest of each; a target includes its end token
+PROMPT_LENGTH = SOURCE_LENGTH + 1  # as one text, the prompt ends with <start>
 
 DIGITS = "〇一二三四五六七八九"
 MONTHS = "January February March April May June July August September October November December"
@@ -81,6 +82,16 @@ class Pairs:
 
     def sample(self, size: int) -> "Pairs":
         return self[torch.randint(len(self), (size,))]
+
+    def as_one_text(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Source and target in one row: (ids, padding_mask, answer_mask).
+
+        The source's padding moves to the left, so the prompt is the first PROMPT_LENGTH columns.
+        """
+        order = self.source_mask.int().argsort(dim=1, stable=True)
+        ids = torch.cat([self.source.gather(1, order), self.target], dim=1)
+        real = torch.cat([self.source_mask.gather(1, order), self.target_mask], dim=1)
+        return ids, real, real & (torch.arange(ids.shape[1]) >= PROMPT_LENGTH)
 
     def accuracy(self, output: Tensor) -> float:
         """The share of rows of output, (batch, n), that are right up to and including <end>."""

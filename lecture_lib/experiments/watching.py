@@ -1,11 +1,12 @@
 """Looking inside a running model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 
 from lecture_lib.nn.attention import attention
 from lecture_lib.nn.multihead import MultiHeadAttention
@@ -38,3 +39,11 @@ def record_attention(model: nn.Module) -> Iterator[dict[str, Tensor]]:
 def count_parameters(module: nn.Module) -> int:
     """A tensor that is used in two places counts once."""
     return sum(parameter.numel() for parameter in module.parameters())
+
+
+def count_flops(model: nn.Module, run: Callable[[], object]) -> int:
+    """The multiplications and additions in the matrix products that run() makes the model do."""
+    # The counter cannot see into the fused kernel, so the written-out attention runs instead.
+    with record_attention(model), FlopCounterMode(display=False) as counter:
+        run()
+    return counter.get_total_flops()

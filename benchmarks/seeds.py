@@ -1,0 +1,51 @@
+"""Run lessons with other seeds, to show that their assertions do not depend on lucky ones.
+
+python benchmarks/seeds.py 01 04 --first 10 --count 5
+"""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from lecture_lib.authoring.build import code_cells, render
+from lecture_lib.authoring.catalog import editions
+from lecture_lib.authoring.execution import execute
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[""], help="such as 01; default: all")
+    parser.add_argument("--first", type=int, default=10)
+    parser.add_argument("--count", type=int, default=5)
+    args = parser.parse_args()
+    seeds = f"SEEDS = range({args.first}, {args.first + args.count})"
+    failed = False
+    for edition in editions(ROOT):
+        wanted = edition.name.startswith(tuple(args.names))
+        if not wanted or (edition.kind, edition.language) != ("lesson", "en"):
+            continue
+        notebook = render(ROOT, edition)
+        seeded = [cell for cell in code_cells(notebook) if "SEEDS = " in cell.source]
+        if not seeded:
+            continue
+        seeded[0].source = re.sub(r"SEEDS = .*", seeds, seeded[0].source)
+        print(f"## {edition.name}, {seeds}", flush=True)
+        try:
+            execute(notebook, ROOT / edition.path)  # in memory: nothing is saved
+        except ValueError as error:
+            print(error)
+            failed = True
+            continue
+        for cell in code_cells(notebook):
+            if "nbval-ignore-output" in cell.metadata.get("tags", []):
+                for output in cell.outputs:
+                    print(output.get("text") or output.data["text/plain"])
+        print("Every assertion held.\n", flush=True)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,57 @@
+"""Wiring diagrams of a residual step."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lecture_lib.display.figures import new_figure
+from lecture_lib.display.style import BLUE, GREY, ORANGE, SKY
+from lecture_lib.language import tr
+
+PATH, BRANCH = 0.0, 1.0  # the heights of the residual path and of the branch
+
+
+def box(ax: Axes, x: float, y: float, text: str, colour: str, shape: str = "round") -> None:
+    frame = {"boxstyle": f"{shape},pad=0.35", "facecolor": colour, "edgecolor": "black"}
+    ax.text(x, y, text, ha="center", va="center", bbox=frame)
+
+
+def path(ax: Axes, length: float) -> None:
+    arrow = {"arrowstyle": "-|>", "color": BLUE, "linewidth": 3}
+    ax.annotate("", (length, PATH), (0, PATH), arrowprops=arrow)
+    ax.text(-0.05, PATH, tr("in", "输入"), ha="right", va="center")
+    ax.text(length + 0.05, PATH, tr("out", "输出"), va="center")
+    ax.set(xlim=(-0.5, length + 0.5), ylim=(-0.6, 1.45))
+    ax.axis("off")
+
+
+def branch(ax: Axes, start: float, end: float, plus: str = "+") -> None:
+    ax.plot([start, start, end], [PATH, BRANCH, BRANCH], color=GREY, linewidth=1.2)
+    arrow = {"arrowstyle": "-|>", "color": GREY, "shrinkA": 0, "shrinkB": 12}
+    ax.annotate("", (end, PATH), (end, BRANCH), arrowprops=arrow)
+    box(ax, end, PATH, plus, "white", "circle" if plus == "+" else "round")
+
+
+def plot_norm_orders() -> Figure:
+    """Post-Norm beside Pre-Norm. The thick line is the residual path."""
+    figure, (post, pre) = new_figure(2, (9.0, 2.1))
+    for ax, title in [(post, "Post-Norm"), (pre, "Pre-Norm")]:
+        path(ax, 4.2)
+        branch(ax, 0.3, 2.7)
+        box(ax, 1.95, BRANCH, tr("sublayer", "子层"), SKY)
+        ax.set_title(title)
+    box(post, 3.45, PATH, "norm", ORANGE)
+    box(pre, 0.9, BRANCH, "norm", ORANGE)
+    return figure
+
+
+def plot_block() -> Figure:
+    """The six steps of a Pre-Norm decoder block."""
+    figure, (ax,) = new_figure(size=(9.6, 2.0))
+    path(ax, 8.6)
+    sublayers = [tr("causal attention", "因果自注意力"), tr("feed-forward", "前馈网络")]
+    for index, name in enumerate(sublayers):
+        left, step = 0.3 + 4.1 * index, 3 * index
+        branch(ax, left, left + 3.6, f"{step + 3}  +")
+        box(ax, left + 0.8, BRANCH, f"{step + 1}  RMSNorm", ORANGE)
+        box(ax, left + 2.45, BRANCH, f"{step + 2}  {name}", SKY)
+    return figure

@@ -1,0 +1,83 @@
+import datetime
+import warnings
+
+import pytest
+import torch
+
+from lecture_lib import causal_mask, make_decoder, set_language
+from lecture_lib.display import style
+from lecture_lib.display.cache_widget import cache_playground
+from lecture_lib.display.date_widget import date_playground, read_date
+from lecture_lib.display.depth_widget import depth_playground
+from lecture_lib.display.figures import plot_matrices
+from lecture_lib.display.mask_widgets import mask_playground, two_token_playground
+from lecture_lib.display.matrices import matrix_html
+from lecture_lib.display.tables import Table
+from lecture_lib.experiments.corpus import Vocabulary
+
+
+def test_chinese_is_drawn_without_a_system_font(monkeypatch):
+    monkeypatch.setattr(style, "SIMPLIFIED_FONTS", [])
+    style.chinese_font.cache_clear()
+    set_language("zh")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # matplotlib warns about each missing glyph
+        figure = plot_matrices({"因果掩码": causal_mask(2)}, ["苹", "$x^$"], ["果", "〇"])
+        assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_text_stays_text_in_html():
+    tag = "<img src=x>"
+    assert "<img" not in Table([tag], [[tag]])._repr_html_()
+    assert "<img" not in matrix_html([[1.0]], [tag], [tag], title=tag, corner=tag)
+
+
+def test_the_two_token_playground_follows_the_mask():
+    toy = two_token_playground()
+    assert ">2.000<" in toy.picture.value
+    toy.controls["masked"].value = False
+    assert ">2.000<" not in toy.picture.value
+    assert toy.picture.value.count(">1.340<") == 2
+
+
+def test_the_mask_playground_counts_blind_rows():
+    toy = mask_playground(4)
+    for name, value in {"kind": "causal", "n_pads": 2, "side": "left"}.items():
+        toy.controls[name].value = value
+    assert "3 of 16 pairs visible; rows that see nothing: 2" in toy.picture.value
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1932-07-14", " 1932/7/14", "1932年7月14号", "１９３２．７．１４", "一九三二年七月十四日"],
+)
+def test_a_date_may_be_typed_in_many_ways(text):
+    assert read_date(text) == datetime.date(1932, 7, 14)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("", "Write year"),
+        ("14/07/1932", "Write year"),
+        ("2023-02-29", "no such day"),
+        ("1066-10-14", "1920 to 2049"),
+    ],
+)
+def test_the_date_playground_explains_what_it_cannot_take(text, reason):
+    toy = date_playground(lambda date: (["年"], ["first"], torch.ones(1, 1)))
+    toy.controls["text"].value = text
+    assert reason in toy.picture.value
+
+
+def test_the_depth_playground_draws_a_bar_for_each_layer():
+    toy = depth_playground(lambda order, depth: [0.1] * depth)
+    toy.controls["depth"].value = 30
+    assert toy.picture.value.count("flex:1") == 30
+
+
+def test_the_cache_playground_counts_the_work():
+    toy = cache_playground(make_decoder(4), torch.tensor([[0, 1, 2]]), Vocabulary("abcd"), 3)
+    assert "now: 1; in all: 4. In the cache: 4" in toy.picture.value
+    toy.controls["cached"].value = False
+    assert "now: 4; in all: 7. In the cache: 0" in toy.picture.value
