@@ -126,15 +126,18 @@ def plot_curves(
     return figure
 
 
-def plot_bars(bars: Mapping[str, Any], *, xlabel: str, ylabel: str, title: str = "") -> Figure:
-    """A horizontal bar for each mean, and a dot for each seed."""
+def plot_bars(
+    bars: Mapping[str, Any], *, xlabel: str, ylabel: str, title: str = "", median: bool = False
+) -> Figure:
+    """A horizontal bar for each mean, and a dot for each run. Timings are better with medians."""
     figure, (ax,) = new_figure(size=(7.0, 1.1 + 0.42 * len(bars)))
     for row, runs in enumerate(bars.values()):
         runs = np.atleast_1d(as_array(runs))
-        ax.barh(row, runs.mean(), height=0.6, color=PALETTE[-1])
+        middle = np.median(runs) if median else runs.mean()
+        ax.barh(row, middle, height=0.6, color=PALETTE[-1])
         if len(runs) > 1:
             ax.plot(runs, np.full(len(runs), row), "o", color="black", markersize=3)
-        label = f"{runs.mean():,.0f}" if runs.mean() >= 100 else f"{runs.mean():.3g}"
+        label = f"{middle:,.0f}" if middle >= 100 else f"{middle:.3g}"
         ax.annotate(label, (runs.max(), row), (6, 0), textcoords="offset points", va="center")
     ax.set_yticks(range(len(bars)), list(bars), parse_math=False)
     ax.set(xlabel=xlabel, ylabel=ylabel, title=title)

@@ -17,7 +17,7 @@ BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+BINARY = re.compile(r"^%PDF|[\x00-\x08\x0e-\x19\x1c-\x1f]")
 LINE_END = re.compile(r"\r+\n|[\r\x85\u2028\u2029]")
 # What a wrong guess at the encoding leaves: private-use characters, or one Chinese character
 # inside a Latin word.
@@ -70,11 +70,14 @@ def decode(data: bytes) -> str:
     certain = next((name for bom, name in BYTE_ORDER_MARKS.items() if data.startswith(bom)), None)
     if certain is None and is_mostly_utf8(data):
         certain = "utf-8"
-    for encoding in [certain] if certain else ["utf-8", "gb18030", "utf-16-le", "utf-16-be"]:
+    guesses = ["utf-8", "gb18030"]
+    if b"\0" in data:  # UTF-16 has a zero byte in every line end, space and Latin letter
+        guesses = ["utf-16-le", "utf-16-be"]
+    for encoding in [certain] if certain else guesses:
         try:
             text = data.decode(encoding)
         except UnicodeDecodeError as error:
-            if not certain or (encoding == "utf-8" and b"\0" in data):
+            if not certain:
                 continue
             raise ValueError(
                 tr(
@@ -83,9 +86,9 @@ def decode(data: bytes) -> str:
                     f"文件是 {encoding.upper()} 编码，但在第 {error.start} 字节处损坏或被截断。",
                 )
             ) from None
-        if not CONTROL.search(text) and (certain or is_plausible(text, encoding)):
+        if not BINARY.search(text) and (certain or is_plausible(text, encoding)):
             return text
-    if CONTROL.search(data.decode("latin-1")) or data.startswith(b"%PDF"):
+    if BINARY.search(data.decode("latin-1")):
         raise ValueError(
             tr(
                 "The file is binary (a Word file, PDF, picture or archive?), not plain text. "
@@ -112,7 +115,7 @@ def is_mostly_utf8(data: bytes) -> bool:
 def is_plausible(text: str, encoding: str) -> bool:
     """Almost any bytes decode as GB18030 or UTF-16, so look at what came out."""
     if encoding == "utf-8":
-        return not text.startswith("%PDF")
+        return True
     if encoding == "gb18030":
         beyond_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
         rare = [c for c in MISREAD.findall(text) if not c.encode("gb2312", errors="ignore")]

@@ -16,7 +16,6 @@ from lecture_lib.nn.stack import Stack
 
 NORMS = {"layer": LayerNorm, "rms": RMSNorm}
 WIRINGS = {"pre": pre_norm, "post": post_norm, "parallel": parallel}
-EMBEDDING_STD = 0.1
 
 
 def require_choice(option: str, value: str, choices: Collection[str]) -> None:
@@ -66,6 +65,7 @@ def make_stack(
     n_heads: int = 4,
     context_length: int = 64,
     positions: str = "learned",
+    embedding_std: float = 0.1,
     norm: str = "layer",
     order: str = "pre",
     **block_options: Any,
@@ -82,10 +82,10 @@ def make_stack(
     if positions == "sinusoidal":
         added = SinusoidalPositions(width)  # of size about 1, so the tokens keep std 1 too
     else:
-        nn.init.normal_(tokens.weight, std=EMBEDDING_STD)
+        nn.init.normal_(tokens.weight, std=embedding_std)
     if positions == "learned":
         added = LearnedPositions(context_length, width)
-        nn.init.normal_(added.weight, std=EMBEDDING_STD)
+        nn.init.normal_(added.weight, std=embedding_std)
     return Stack(
         tokens=tokens,
         positions=added,
