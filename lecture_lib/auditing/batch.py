@@ -18,7 +18,7 @@ def row_trials(bench: Bench, judge: Judge) -> Iterator[Trial]:
     """Split the rows by each bit of their number: some split then parts any two of them."""
     batch, time = bench.x.shape[:2]
     n_bits = (batch - 1).bit_length()
-    for turn in range(bench.affordable(0.04, 1, 48) // (2 * n_bits + 1) or 1):
+    for turn in range(bench.affordable(0.02, 1, 32) // (2 * n_bits + 1) or 1):
         base = Call(bench.forward, bench.inputs.base(turn, bench.x))
         for bit in range(n_bits):
             rows = (torch.arange(batch) // 2**bit % 2 == 1)[:, None].expand(batch, time)

@@ -7,7 +7,8 @@ from lecture_lib.language import tr
 
 
 def class_name(module: nn.Module | None) -> str:
-    return "" if module is None else type(module).__name__
+    """With its base classes, so that a subclass of BatchNorm is known for one."""
+    return "" if module is None else " ".join(kind.__name__ for kind in type(module).__mro__)
 
 
 def batch_norm() -> str:
@@ -18,13 +19,17 @@ def batch_norm() -> str:
     )
 
 
+def is_leaf(module: nn.Module | None) -> bool:
+    return module is not None and not list(module.children())
+
+
 def of_future_leak(module: nn.Module | None, influence: Influence) -> str:
     name, seen = class_name(module), influence.moved > 0
     ahead = [influence.places[j] - influence.places[i] for i, j in seen.triu(1).nonzero().tolist()]
     n_pairs = len(seen) * (len(seen) - 1) // 2
     if "BatchNorm" in name:
         return batch_norm()
-    if "Norm" in name and "Block" not in name:
+    if "Norm" in name and is_leaf(module):
         return tr(
             "This norm takes its statistics over time. Normalise each token's features alone.",
             "这个归一化层沿时间维求统计量。应当只在每个 token 自己的特征上做归一化。",
@@ -177,6 +182,13 @@ def of_cache_mismatch(module: nn.Module | None, n_new: int) -> str:
         "only; or positions do not count on from the cache's length.",
         "带着缓存的键使用 is_causal=True，掩码会对齐左上角，新 token 只看得见第 0 个键；"
         "也可能是位置编号没有从缓存的长度接着往下数。",
+    )
+
+
+def of_sequel(kind: str) -> str:
+    return tr(
+        f"Probably the same fault as the {kind}. Mend that first, then audit again.",
+        f"很可能和 {kind} 是同一个毛病。先修好它，再审计一次。",
     )
 
 

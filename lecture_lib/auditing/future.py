@@ -9,6 +9,7 @@ from lecture_lib.auditing import causes
 from lecture_lib.auditing.findings import Finding, Influence
 from lecture_lib.auditing.judging import Call, Judge, Trial
 from lecture_lib.auditing.probing import Bench, Witness, locate, mix, narrow, peak
+from lecture_lib.auditing.subject import MODES
 from lecture_lib.language import tr
 
 MAP_SIZE = 32
@@ -34,15 +35,17 @@ def search(bench: Bench, judge: Judge, trials: Iterable[Trial]) -> Witness | Non
 
 
 def probe_future(bench: Bench, judge: Judge, cuts: list[int]) -> Finding | None:
-    n_rounds = max(1, min(24, bench.affordable(0.2, 0, 200) // (len(cuts) + 1)))
+    mode = bench.subject.mode
+    # The cheapest mode gets the most rounds, to find leaks that only some tokens set off.
+    n_calls = bench.affordable(0.2, 0, 200) if mode == MODES[0] else bench.affordable(0.06, 0, 64)
+    n_rounds = max(1, min(24, n_calls // (len(cuts) + 1)))
     for turn in range(n_rounds):
         if witness := search(bench, judge, cut_trials(bench, cuts, turn)):
             return describe(bench, judge, witness)
         if judge.sampling:  # each of its trials takes many calls
             return None
     # Beside a large activation, a faint leak is rounded away. In float64 it is not.
-    mode = bench.subject.mode
-    if mode.training == mode.gradients and bench.affordable(0.1, 0, 200) >= len(cuts):
+    if mode.training == mode.gradients and bench.affordable(0.05, 0, 200) >= len(cuts):
         trials = list(cut_trials(bench, cuts, 1))
         if not judge.rounding_settled and judge.use_float64(trials[0]):
             witness = search(bench, judge, trials)

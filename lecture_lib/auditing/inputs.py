@@ -86,7 +86,7 @@ class Inputs:
             self.set_vocabulary(max(int(example.max()) + 1, 2))
 
     def set_vocabulary(self, size: int) -> None:
-        # Ids that are special in many models are dealt first, and then all ids in turn.
+        # Ids that are special in many models are dealt first, then each id once, then any.
         count = min(size - self.low, 2**20)
         deck = self.low + torch.randperm(count, generator=self.generator)
         deck = torch.cat([torch.tensor([size - 1, 0, 1]), deck])
@@ -95,7 +95,8 @@ class Inputs:
         # A model may take some id for padding, and then has nothing to read if it comes first.
         self.openers = self.example[:, :2].unique().long()
         if len(self.openers) == 1:
-            self.openers = torch.tensor([int(self.openers), size // 2, size // 3 + 1]) % size
+            first = int(self.openers)
+            self.openers = torch.tensor([first, size // 2 if size // 2 != first else first - 1])
 
     def learn_vocabulary(self, subject: Subject, forward: Forward) -> None:
         """Go beyond the example's largest id only as far as the model's own table does."""
@@ -122,17 +123,20 @@ class Inputs:
     def deal(self, shape: torch.Size) -> Tensor:
         index = (self.dealt + torch.arange(shape.numel())) % len(self.deck)
         self.dealt += shape.numel()
-        if len(self.deck) < 4 * shape.numel():  # a short deck would repeat in a pattern
+        if self.dealt > len(self.deck) + shape.numel() or shape.numel() > len(self.deck):
             index = torch.randint(len(self.deck), index.shape, generator=self.generator)
         return self.deck[index].view(shape).to(self.example.dtype)
+
+    def open(self, shape: torch.Size) -> Tensor:
+        index = torch.randint(len(self.openers), shape, generator=self.generator)
+        return self.openers[index].to(self.example.dtype)
 
     def draw(self, turn: int = 0, shape: tuple[int, ...] | None = None) -> Tensor:
         """A whole new input, of the example's (batch, time) unless another is given."""
         size = torch.Size((*(shape or self.example.shape[:2]), *self.example.shape[2:]))
         if self.are_ids:
             ids = self.deal(size)
-            pick = torch.randint(len(self.openers), ids[:, 0].shape, generator=self.generator)
-            ids[:, 0] = self.openers[pick]
+            ids[:, 0] = self.open(ids[:, 0].shape)
             return ids
         example = self.example.double()
         spread = float(example.std(correction=0)) or float(example.abs().max()) or 1.0
@@ -154,14 +158,18 @@ class Inputs:
 
     def change(self, x: Tensor, cells: Tensor, turn: int = 0) -> Tensor:
         """x with new values where `cells`, (batch, time), is true. Never a mere shift."""
-        new = self.draw(turn, x.shape[:2])
-        for _ in range(20 if self.are_ids else 0):
-            same = (new == x) & cells.view(*cells.shape, *[1] * (x.dim() - 2))
-            if not same.any():
-                break
-            new = torch.where(same, self.draw(turn, x.shape[:2]), new)
         changed = x.clone()
-        changed[cells] = new[cells]
+        if not self.are_ids:
+            changed[cells] = self.draw(turn, x.shape[:2])[cells]
+            return changed
+        stale = cells.view(*cells.shape, *[1] * (x.dim() - 2)).expand_as(x)
+        for _ in range(20):  # deal again where a token drew itself
+            changed[stale] = self.deal(torch.Size([int(stale.sum())]))
+            if stale[:, 0].any():
+                changed[:, 0] = self.open(x[:, 0].shape).where(stale[:, 0], changed[:, 0])
+            stale = stale & (changed == x)
+            if not stale.any():
+                break
         return changed
 
     def grown(self, batch: int, time: int) -> Tensor:

@@ -125,14 +125,15 @@ def masked(padding: Padded, real: Tensor) -> Forward:
 
 def find_cache(model: Any, example: Tensor) -> Step | None:
     names = keywords(model)
+    name = "cache" if "cache" in names else "past_key_values"  # transformers has used both
 
     def transformers_step(x: Tensor, cache: Any) -> tuple[Any, Any]:
-        options = {"past_key_values": cache, "use_cache": True, "return_dict": True}
+        options = {name: cache, "use_cache": True, "return_dict": True}
         if has_two_sides(model):
             output = model(source_for(x, example), decoder_input_ids=x, **options)
         else:
             output = model(x, **options)
-        return output, getattr(output, "past_key_values", None)
+        return output, getattr(output, name, None)
 
     def own_step(x: Tensor, cache: KVCache | None) -> tuple[Any, KVCache]:
         cache = KVCache() if cache is None else cache
@@ -141,7 +142,7 @@ def find_cache(model: Any, example: Tensor) -> Step | None:
             return model.head(model.decoder(x, source=source, cache=cache)), cache
         return model(x, cache=cache), cache
 
-    if from_transformers(model) and "past_key_values" in names:
+    if from_transformers(model) and name in names:
         return transformers_step
     if isinstance(model, EncoderDecoder):
         return own_step

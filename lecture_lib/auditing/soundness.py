@@ -16,7 +16,7 @@ def probe_repeats(bench: Bench) -> Finding | None:
     judge = Judge(bench.subject)
     calls = [Call(bench.forward, bench.inputs.base(turn, bench.x)) for turn in range(2)]
     firsts = [judge.run(call, 0) for call in calls]
-    for seed in range(1, bench.affordable(0.04, 2, 32) + 1):
+    for seed in range(1, bench.affordable(0.02, 2, 32) + 1):
         call, first = calls[seed % 2], firsts[seed % 2]
         again = judge.run(call, seed)
         if not gaps(first, again).any():

@@ -100,6 +100,8 @@ def is_helper_object(thing: object) -> bool:
 
 def refill(container: Any, contents: Any) -> None:
     """Give a container its old contents again, if they changed."""
+    if not container and not contents:
+        return
     if isinstance(container, dict):
         if list(container) != list(contents):
             container.clear()

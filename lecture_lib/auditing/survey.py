@@ -1,5 +1,6 @@
 """Running every probe in every mode, and keeping account of what ran."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -20,6 +21,11 @@ from lecture_lib.auditing.subject import Mode
 from lecture_lib.language import tr
 
 Probe = Callable[[], Iterable[Finding | None]]
+
+
+def place(finding: Finding) -> str:
+    """The same part of any block is the same place."""
+    return re.sub(r"\.\d+\.", ".", finding.module or "")
 
 
 class Survey:
@@ -121,19 +127,28 @@ class Survey:
         try:
             self.bench.subject.enter(mode)
             for finding in filter(None, probe()):
-                self.found[mode].append(finding)
+                self.found[mode].append(self.in_context(finding))
         except CannotProbe as error:
             self.report.skipped[tr(f"{kind} in {mode}", f"{mode}下的 {kind}")] = str(error)
             self.report.complete &= kind not in self.required
         else:
             self.report.ran.setdefault(kind, []).append(str(mode))
 
+    def in_context(self, finding: Finding) -> Finding:
+        """What reads the future or other rows also reads pads, and cannot be cached."""
+        for earlier in self.found[self.bench.subject.mode]:
+            leak = earlier.kind in ("future_leak", "batch_leak")
+            sequel = finding.kind in ("padding_leak", "cache_mismatch")
+            if leak and sequel and place(earlier) == place(finding):
+                return replace(finding, cause=causes.of_sequel(earlier.kind))
+        return finding
+
     def merged_findings(self) -> list[Finding]:
         """One finding for each kind and place, with all the modes in which it showed."""
-        groups: dict[tuple[str, str | None], dict[Mode, Finding]] = {}
+        groups: dict[tuple[str, str], dict[Mode, Finding]] = {}
         for mode, findings in self.found.items():
             for finding in findings:
-                groups.setdefault((finding.kind, finding.module), {}).setdefault(mode, finding)
+                groups.setdefault((finding.kind, place(finding)), {}).setdefault(mode, finding)
         merged = []
         for (kind, _), group in groups.items():
             first = next(iter(group.values()))

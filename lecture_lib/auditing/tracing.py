@@ -60,9 +60,10 @@ def readings(tensor: Tensor, cells: Tensor) -> dict[str, Tensor]:
     elif tensor.dim() == 2 and len(tensor) in (time, batch * time):
         layouts = {"batch first": tensor.unflatten(0, (-1, time))}  # flattened, or one for all rows
     return {
-        name: view.expand(batch, -1, -1)[cells]
+        name: view.expand(batch, time, -1)[cells]
         for name, view in layouts.items()
         if view.shape[:2] in ((batch, time), (1, time))
+        or (name == "batch first" and view.shape[:2] == (batch, 1))  # one for all positions
     }
 
 

@@ -1,0 +1,212 @@
+"""Three broken decoders: predict the fault, then mend it."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.values import ChoiceExercise
+from lecture_lib.nn.attention import attention
+from lecture_lib.nn.masks import causal_mask
+
+NOTEBOOK = "08_debugging_decoders"
+HAND = ("a hand-sized input", "可以手算的输入")
+RANDOM = ("random inputs", "随机输入")
+
+STILL_OVER_TIME = Mistake(
+    "statistic_over_time",
+    ("A statistic over the whole sequence", "在整条序列上求了统计量"),
+    ("The rows are apart now, but the maximum still runs over time, so the future still leaks.",
+     "各行已经分开了，可最大值仍然是沿时间维取的，所以未来还在泄漏。"),
+)  # fmt: skip
+STILL_OVER_ROWS = Mistake(
+    "statistic_over_rows",
+    ("A statistic over the batch", "在整个 batch 上求了统计量"),
+    ("Your maximum runs over the rows of the batch. Which dimension holds one token's features?",
+     "你的最大值是跨着 batch 的各行取的。单个 token 的特征在哪一维？"),
+)  # fmt: skip
+DIVIDED_BY_LENGTH = Mistake(
+    "divided_by_length",
+    ("Divided by the whole length", "除以了整条序列的长度"),
+    ("The sum is causal, but you divide by the whole length, which a position cannot know yet. "
+     "How many tokens has each position summed?",
+     "求和是因果的，可你除的是整条序列的长度，而当前位置还不可能知道它。"
+     "每个位置各加了几个 token？"),
+)  # fmt: skip
+NOT_DIVIDED = Mistake(
+    "sum_not_mean",
+    ("A sum instead of a mean", "求的是和而不是均值"),
+    ("That is the running sum. It is causal, but grows with the position; the task is a mean.",
+     "这是累加和。它是因果的，却会随位置越来越大；题目要的是均值。"),
+)  # fmt: skip
+CHUNK_UNMASKED = Mistake(
+    "chunk_unmasked",
+    ("New tokens see each other's future", "新 token 看到了彼此的未来"),
+    ("Behind a cache you use no mask. That is right for one new token, but in a chunk the first "
+     "new token now sees the later ones.",
+     "有缓存时你没有加掩码。只有一个新 token 时这没问题，可一次来好几个时，"
+     "排在前面的就看到了后面的。"),
+)  # fmt: skip
+
+
+def by_peak(x: Tensor, dims: tuple[int, ...]) -> Tensor:
+    return x / x.abs().amax(dim=dims, keepdim=True)
+
+
+def rescale_tokens(x: Tensor) -> Tensor:
+    return by_peak(x, (2,))
+
+
+def running_summary(x: Tensor) -> Tensor:
+    return x + x.cumsum(dim=1) / torch.arange(1, x.shape[1] + 1)[:, None]
+
+
+def chunk_attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    return attention(q, k, v, causal_mask(q.shape[-2], k.shape[-2]))[0]
+
+
+def fused(q: Tensor, k: Tensor, v: Tensor, is_causal: bool) -> Tensor:
+    return F.scaled_dot_product_attention(q, k, v, is_causal=is_causal)
+
+
+def vector_cases() -> list[Case]:
+    hand = torch.tensor([[[1.0, -2.0], [4.0, 2.0]], [[3.0, 1.0], [-1.0, 8.0]]])
+    shapes = [(2, 5, 3), (3, 1, 4), (1, 7, 2)]
+    return [Case(HAND, (hand,)), *(Case(RANDOM, (torch.randn(shape),)) for shape in shapes)]
+
+
+def chunk_cases() -> list[Case]:
+    def case(about: tuple[str, str], n_new: int, n_keys: int) -> Case:
+        q, k = torch.randn(2, 3, n_new, 8), torch.randn(2, 3, n_keys, 8)
+        return Case(about, (q, k, torch.randn_like(k)))
+
+    values = torch.tensor([[[[0.0], [6.0], [12.0]]]])  # equal scores: the mean of what is seen
+    return [
+        Case(HAND, (torch.zeros(1, 1, 2, 1), torch.zeros(1, 1, 3, 1), values)),
+        case(("a whole pass", "一次完整的前向计算"), 5, 5),
+        case(("one token after a cache", "缓存之后的单个 token"), 1, 6),
+        case(("a chunk after a cache", "缓存之后的多个 token"), 4, 7),
+    ]
+
+
+EXERCISES = [
+    ChoiceExercise(
+        id="rescale_fault",
+        notebook=NOTEBOOK,
+        number=1,
+        name=("Suspect G: predict", "嫌疑人 G：预测"),
+        hints=[("With no `dim`, how many numbers does `max()` return? Who can change it?",
+                "不带 `dim` 的 `max()` 返回几个数？谁能改变它？")],
+        right="D",
+        replies={
+            "A": ("All are divided by the same number, yes. But where does that number come from?",
+                  "大家除的确实是同一个数。可这个数是从哪儿来的？"),
+            "B": ("The future can change the maximum. Can nothing else?",
+                  "未来的 token 确实能改变最大值。别的就不能了吗？"),
+            "C": ("Another row can change the maximum. What of a later token in the same row?",
+                  "别的行确实能改变最大值。那同一行里靠后的 token 呢？"),
+            "D": ("One number is taken from the whole tensor, so any token in any row can move "
+                  "every output.",
+                  "这个数取自整个张量，所以任何一行的任何一个 token 都可能牵动全部输出。"),
+        },
+    ),
+    FunctionExercise(
+        id="rescale_tokens",
+        notebook=NOTEBOOK,
+        number=2,
+        name=("Suspect G: mend", "嫌疑人 G：修复"),
+        hints=[("Each token needs a maximum of its own, over its features' absolute values.",
+                "每个 token 都要有自己的最大值，取自它各个特征的绝对值。"),
+               ("`amax` takes a `dim`, and `keepdim=True` lets the result broadcast.",
+                "`amax` 可以指定 `dim`；加上 `keepdim=True`，结果才能正确广播。")],
+        right=rescale_tokens,
+        cases=vector_cases,
+        given=lambda x: by_peak(x, (0, 1, 2)),
+        wrong={
+            STILL_OVER_TIME: [lambda x: by_peak(x, (1, 2)), lambda x: by_peak(x, (1,))],
+            STILL_OVER_ROWS: [lambda x: by_peak(x, (0, 2)), lambda x: by_peak(x, (0,))],
+        },
+    ),
+    ChoiceExercise(
+        id="summary_fault",
+        notebook=NOTEBOOK,
+        number=3,
+        name=("Suspect H: predict", "嫌疑人 H：预测"),
+        hints=[("x is (batch, time, width). Which positions enter the mean that position 0 gets?",
+                "x 的形状是 (batch, time, width)。位置 0 拿到的均值里，包含了哪些位置？")],
+        right="B",
+        replies={
+            "A": ("The mask acts inside attention only. This mean is outside it.",
+                  "掩码只管注意力内部，而这个均值在注意力之外。"),
+            "B": ("Every position gets the mean of all positions, whatever the mode.",
+                  "不论哪种模式，每个位置拿到的都是全部位置的均值。"),
+            "C": ("That is the mark of a shift or a centred window. A mean reaches further.",
+                  "那是错位或居中窗口的特征。均值够得着的范围要大得多。"),
+            "D": ("BatchNorm behaves so because it reads the mode. Does this function?",
+                  "BatchNorm 会这样，是因为它要看当前模式。这个函数看吗？"),
+        },
+    ),
+    FunctionExercise(
+        id="running_summary",
+        notebook=NOTEBOOK,
+        number=4,
+        name=("Suspect H: mend", "嫌疑人 H：修复"),
+        hints=[("Position t gets its own vector plus the mean of positions 0 to t inclusive.",
+                "位置 t 的结果，是它自己的向量加上位置 0 到 t（含 t）的均值。"),
+               ("`cumsum` gives every running sum at once. Divide by 1, 2, 3, ... along time.",
+                "`cumsum` 一次就能算出所有的累加和，再沿时间维分别除以 1、2、3……")],
+        right=running_summary,
+        cases=vector_cases,
+        given=lambda x: x + x.mean(dim=1, keepdim=True),
+        wrong={
+            DIVIDED_BY_LENGTH: [lambda x: x + x.cumsum(dim=1) / x.shape[1]],
+            NOT_DIVIDED: [lambda x: x + x.cumsum(dim=1)],
+        },
+    ),
+    ChoiceExercise(
+        id="chunk_fault",
+        notebook=NOTEBOOK,
+        number=5,
+        name=("Suspect I: predict", "嫌疑人 I：预测"),
+        hints=[("`is_causal=True` lets query i see keys 0 to i. When is query i not position i?",
+                "`is_causal=True` 让第 i 个查询看到第 0 到 i 个键。"
+                "什么时候第 i 个查询不是位置 i？")],
+        right="C",
+        replies={
+            "A": ("In a whole pass there are as many queries as keys, and the mask is right.",
+                  "完整的前向计算里，查询和键一样多，掩码是对的。"),
+            "B": ("One new token gets no mask, and needs none: every key is in its past.",
+                  "单个新 token 没有加掩码，也确实不需要：所有的键都不在它后面。"),
+            "C": ("The kernel aligns its mask top left, so the first new token sees key 0 only. "
+                  "Tests that decode one token at a time never find it.",
+                  "算子的掩码对齐左上角，第一个新 token 只看得见第 0 个键。"
+                  "只做逐个 token 解码的测试永远发现不了它。"),
+            "D": ("Draw the kernel's mask for 2 queries and 5 keys. What does the first query see?",
+                  "画一画 2 个查询、5 个键时算子造出的掩码。第一个查询看得见什么？"),
+        },
+    ),
+    FunctionExercise(
+        id="chunk_attention",
+        notebook=NOTEBOOK,
+        number=6,
+        name=("Suspect I: mend", "嫌疑人 I：修复"),
+        hints=[("No value of `is_causal` suits a chunk after a cache. Pass a mask instead.",
+                "缓存之后一次来多个 token 时，`is_causal` 取什么值都不对。请改为传入掩码。"),
+               ("The queries are the last positions of the keys. Both counts are in the shapes.",
+                "查询是键的最后几个位置。两者的个数都可以从形状里读出来。")],
+        right=chunk_attention,
+        cases=chunk_cases,
+        given=lambda q, k, v: fused(q, k, v, q.shape[-2] > 1),
+        wrong={CHUNK_UNMASKED: [lambda q, k, v: fused(q, k, v, q.shape[-2] == k.shape[-2])]},
+    ),
+]  # fmt: skip
+
+QUESTIONS = [
+    ProseQuestion(
+        id="own_audit_explanation",
+        notebook=NOTEBOOK,
+        text=("What did the audit of your own model find, and what does it leave unchecked?",
+              "审计你自己的模型发现了什么？还有哪些没有查到？"),
+    ),
+]  # fmt: skip

@@ -1,0 +1,120 @@
+"""The student's own probe for leaks between the rows of a batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lecture_lib.grading.exercise import Mistake, Text
+from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.language import tr
+
+Model = Callable[[Tensor], Tensor]
+
+CHANGE_ERASED = Mistake(
+    "change_erased",
+    ("A change that a norm erases", "改动被归一化抹掉了"),
+    ("You shift or scale the row, and a LayerNorm undoes that. Give the row new values.",
+     "你只是把这一行平移或缩放了，LayerNorm 会把它还原。请给这一行换上全新的值。"),
+)  # fmt: skip
+DROPOUT_ACCUSED = Mistake(
+    "dropout_accused",
+    ("Dropout taken for a leak", "把 dropout 当成了泄漏"),
+    ("Your two calls draw different random numbers, so everything seems to move. Make them draw "
+     "the same.",
+     "你的两次调用抽到了不同的随机数，于是看起来处处都在变。要让它们抽到同样的随机数。"),
+)  # fmt: skip
+MAP_TRANSPOSED = Mistake(
+    "map_transposed",
+    ("Changed and watched rows swapped", "被改动的行和被观察的行弄反了"),
+    ("The probe works, but the table is transposed. Changing row j fills column j.",
+     "探测本身没问题，只是表格转置了。改动第 j 行，得到的是表格的第 j 列。"),
+)  # fmt: skip
+
+
+@dataclass(repr=False)
+class Named:
+    """A model that feedback can print."""
+
+    text: Text
+    function: Model
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self.function(x)
+
+    def __repr__(self) -> str:
+        return tr(*self.text)
+
+
+def probe(model: Model, x: Tensor, change: Model = torch.randn_like, seeded: bool = True) -> Tensor:
+    def run(x: Tensor) -> Tensor:
+        with torch.random.fork_rng(devices=[], enabled=seeded):
+            if seeded:
+                torch.default_generator.manual_seed(0)
+            return model(x)
+
+    columns = []
+    for row in range(len(x)):
+        edited = x.clone()
+        edited[row] = change(x[row])
+        columns.append((run(edited) != run(x)).flatten(1).any(dim=1))
+    return torch.stack(columns, dim=1)
+
+
+def moved_rows(model: Model, x: Tensor) -> Tensor:
+    return probe(model, x)
+
+
+def normed(x: Tensor) -> Tensor:
+    """Rounded, so that a shifted input gives the very same output."""
+    return F.layer_norm(x.double(), x.shape[-1:], eps=1e-12).round(decimals=1).to(x.dtype)
+
+
+def last_into_first(x: Tensor) -> Tensor:
+    output = x.clone()
+    output[0, -1, -1] += x[-1].std()
+    return output
+
+
+def cases() -> list[Case]:
+    models: list[tuple[Text, Model, int]] = [
+        (("a model that keeps rows apart", "各行互不相干的模型"), lambda x: x.cumsum(1), 2),
+        (("a running sum down the rows", "沿着行做累加的模型"), lambda x: x.cumsum(0), 3),
+        (("a leak into a single number", "只漏进一个数的模型"), last_into_first, 4),
+        (("a leak behind a LayerNorm", "泄漏藏在 LayerNorm 后面的模型"),
+         lambda x: normed(x) + normed(x).roll(1, 0), 3),
+        (("a sound model with dropout", "带 dropout 的正确模型"), partial(F.dropout, p=0.5), 3),
+    ]  # fmt: skip
+    return [
+        Case(text, (Named(text, model), 3 * torch.rand(batch, 5, 8) + 0.5))
+        for text, model, batch in models
+    ]
+
+
+EXERCISES = [
+    FunctionExercise(
+        id="moved_rows",
+        notebook="08_debugging_decoders",
+        number=7,
+        name=("A probe of your own", "自己写一个探测"),
+        hints=[
+            ("Change one row of a copy of x at a time, and compare every number of each output "
+             "row with the unchanged run.",
+             "每次只改 x 的副本里的一行，再把每一行输出的所有数都和改动前比一比。"),
+            ("Draw the new values first. Then call `torch.manual_seed(0)` just before each call "
+             "of the model.",
+             "先抽好新的值，然后在每次调用模型之前执行 `torch.manual_seed(0)`。"),
+        ],
+        right=moved_rows,
+        cases=cases,
+        returns_mask=True,
+        wrong={
+            CHANGE_ERASED: [partial(probe, change=lambda row: row + 1)],
+            DROPOUT_ACCUSED: [partial(probe, seeded=False)],
+            MAP_TRANSPOSED: [lambda model, x: probe(model, x).T],
+        },
+    )
+]  # fmt: skip

@@ -1,0 +1,663 @@
+# %% [markdown]
+r"""
+# 8 · Debugging decoders
+
+The bugs that matter in a decoder do not crash. The model trains, the loss looks good, and you find out weeks later. In this lesson six broken decoders all reach a believable loss, and you will catch every one of them by other means.
+
+In about an hour you will be able to:
+
+- test a model for causality from its behaviour alone, and say why the obvious test misleads;
+- read an audit: which mode, which positions, which submodule;
+- recognise and mend six kinds of fault;
+- guard a model of your own with one line in a test suite.
+
+<!-- zh -->
+
+# 8 · 给解码器查错
+
+解码器里真正要命的 bug 不会报错：模型照常训练，损失也很好看，等你发现时已经过去了几个星期。这一课有六个带病的解码器，损失个个都像模像样，而你不靠损失，就能把它们全部揪出来。
+
+用大约一个小时，你将学会：
+
+- 只凭行为检验模型的因果性，并说清最直接的检验法为什么会误判；
+- 读懂审计报告：哪种模式、哪两个位置、哪个子模块；
+- 认出并修好六类毛病；
+- 在测试里加一行代码，守住你自己的模型。
+"""
+
+# %%
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from lecture_lib import assert_causal, attention, audit, set_language
+from lecture_lib.display.figures import plot_bars
+from lecture_lib.display.source import show_source
+from lecture_lib.display.tables import Table, spread
+from lecture_lib.experiments import grammar
+from lecture_lib.experiments.suspects import corpus, decoder_with, train_briefly, two_sentences
+from lecture_lib.language import tr
+
+set_language(tr("en", "zh"))
+
+example = two_sentences()  # (2, 8): a batch of two rows
+for row in example:
+    print(corpus().vocabulary.decode(row))
+
+# %% [markdown]
+r"""
+## From a checklist to promises
+
+Lecture B ends with a checklist for anyone who writes or changes a decoder: apply the causal mask before the softmax, merge it with the padding mask, stay causal at inference, and keep the base model's norms. You can check those by reading the code. But the person who reads it is usually the person who wrote the bug. **Can we check a decoder without reading it?**
+
+We can, because a right decoder makes promises about its *behaviour*. Each broken promise has a name:
+
+| The promise | If broken |
+| --- | --- |
+| An output does not depend on later tokens | `future_leak` |
+| Nor on the other rows of the batch | `batch_leak` |
+| Nor on the padding | `padding_leak` |
+| In eval mode, the same input gives the same output | `nondeterministic` |
+| Every output is a finite number | `non_finite` |
+| Decoding with the KV cache gives the logits of one whole pass | `cache_mismatch` |
+
+## The test, by hand
+
+Take the first promise. Choose a **cut**, change every token from the cut onwards, and measure how far the outputs before the cut move. `decoder_with()` builds the decoder of lesson 5, with two blocks.
+
+<!-- zh -->
+
+## 从检查清单到行为承诺
+
+讲义 B 的结尾给所有编写或修改解码器的人列了一张检查清单：因果掩码要加在 softmax 之前，要与填充掩码合并，推理时仍要保持因果，归一化要和基座模型一致。这些当然可以靠读代码来核对，可是读代码的人，往往正是写出 bug 的那个人。**能不能不读代码，就检查一个解码器？**
+
+能。因为正确的解码器对自己的**行为**是有承诺的，每一种“违约”都有一个名字：
+
+| 承诺 | 违约时叫作 |
+| --- | --- |
+| 输出不依赖后面的 token | `future_leak`（未来泄漏） |
+| 不依赖同一个 batch 里的其他行 | `batch_leak`（跨行泄漏） |
+| 也不依赖填充 | `padding_leak`（填充泄漏） |
+| eval 模式下，同样的输入得到同样的输出 | `nondeterministic`（结果不确定） |
+| 每个输出都是有限的数 | `non_finite`（出现 NaN 或无穷大） |
+| 用 KV 缓存逐步解码，logits 与一次算完整条序列相同 | `cache_mismatch`（缓存不一致） |
+
+## 亲手写一个检验
+
+先看第一条承诺。选一个**切分点**（cut），把从它开始的 token 全部换掉，再量一量切分点之前的输出动了多少。`decoder_with()` 搭出的就是第 5 课的解码器，共两个块。
+"""
+
+
+# %%
+def past_moves(model, x, cut, change):
+    edited = x.clone()
+    edited[:, cut:] = change(x[:, cut:])
+    return (model(edited) - model(x))[:, :cut].abs().max().item()
+
+
+def other_tokens(ids):
+    return (ids + 1) % len(corpus().vocabulary)
+
+
+healthy = decoder_with()
+print([past_moves(healthy, example, cut, other_tokens) for cut in range(1, 8)])
+
+# %% [markdown]
+r"""
+Not small: exactly zero, at every cut. The future's weight is 0, so the very same numbers are added up in the very same order. That makes this a sharp test, in which even a change of one in a million is evidence.
+
+It is also easy to get wrong. Below are three ways to change the future, tried on three attention layers that work on vectors. The first two layers are causal; the second has dropout, as in training. The third has no mask.
+
+**Predict.** A right test says "leak" in the last column only. Does any row manage that?
+
+<!-- zh -->
+
+不是“很小”，而是在每个切分点上都精确地等于 0：未来位置的权重是 0，于是两次计算加的是同样的数，连顺序都一样。所以这个检验非常灵敏，哪怕只动了百万分之一，也算证据。
+
+不过它也很容易写错。下面用三种办法改动未来，分别试在三个处理向量的注意力层上。前两层都是因果的，其中第二层像训练时那样带着 dropout；第三层没有掩码。
+
+**先猜一猜**：正确的检验应当只在最后一列报“泄漏”。有哪一行做得到吗？
+"""
+
+
+# %%
+def layer(causal, dropout=0.0):
+    def forward(x):
+        x = F.layer_norm(x, x.shape[-1:])
+        visible = torch.ones(6, 6, dtype=torch.bool)
+        mixed, _ = attention(x, x, x, visible.tril() if causal else visible)
+        return F.dropout(mixed, dropout)
+
+    return forward
+
+
+torch.manual_seed(0)
+x = torch.randn(1, 6, 8, dtype=torch.float64)
+layers = [layer(causal=True), layer(causal=True, dropout=0.1), layer(causal=False)]
+changes = {
+    tr("add 1", "加 1"): lambda future: future + 1,
+    tr("fill with NaN", "填成 NaN"): lambda future: future * math.nan,
+    tr("new random values", "换成新的随机数"): torch.randn_like,
+}
+
+
+def verdict(moved):
+    return tr("fine", "正常") if moved < 1e-9 else tr("leak", "泄漏")
+
+
+Table(
+    tr(
+        ["Change", "Causal", "Causal, with dropout", "No mask"],
+        ["改动方式", "因果", "因果，带 dropout", "无掩码"],
+    ),
+    [(name, *(verdict(past_moves(f, x, 3, how)) for f in layers)) for name, how in changes.items()],
+)
+
+# %% [markdown]
+r"""
+None does.
+
+- **Adding a constant misses a real leak.** LayerNorm subtracts the mean, and your change with it.
+- **NaN accuses a right model.** The future's weight is 0, but 0 × NaN is NaN.
+- **Dropout looks like a leak**, whatever the change, because the two calls drop different numbers. The cure is to give both calls the same random seed.
+
+So: new random values, and one seed for both calls. The library's `audit` does that at every cut, several times. Here is its version of our loop. A trial names the positions to change, and then those that must not move; `turn` numbers the rounds, and is their seed.
+
+<!-- zh -->
+
+一行也做不到。
+
+- **加一个常数会漏掉真正的泄漏**。LayerNorm 会减去均值，把你的改动一并减掉了。
+- **NaN 会冤枉正确的模型**。未来位置的权重确实是 0，可 0 × NaN 还是 NaN。
+- **dropout 看起来就像泄漏**，怎么改都一样，因为两次调用丢掉的数不同。解决办法是让两次调用使用同一个随机种子。
+
+所以正确的做法是：换成新的随机值，两次调用用同一个种子。库里的 `audit`（审计）在每个切分点上都这样试，而且试好几遍。下面是它的那个循环：每次试验（trial）先给出要改动的位置，再给出不许动的位置；`turn` 是轮次，也用作这一轮的种子。
+"""
+
+# %%
+from lecture_lib.auditing.future import cut_trials
+
+show_source(cut_trials)
+
+# %% [markdown]
+r"""
+## One call
+
+`audit` tests all six promises. It does so in four **modes**, train and eval, each with and without gradients, because a model can run different code in each. Afterwards it puts the model back as it was.
+
+First, a baseline. We train the healthy decoder on lesson 1's grammar, with five seeds, and audit it.
+
+<!-- zh -->
+
+## 一次调用
+
+`audit` 会检验全部六条承诺，而且在四种**模式**（mode）下各查一遍：train 和 eval，各自再分记录梯度与不记录梯度。这是因为模型在不同模式下可能走不同的代码。查完之后，它会把模型恢复原样。
+
+先立一个基准：用第 1 课的小语法训练健康的解码器，跑五个随机种子，然后审计它。
+"""
+
+# %% tags=["varies"]
+losses = {}
+
+
+def trained(name, change=None):
+    """Train five decoders whose blocks went through change(block). Returns the first."""
+    models = [decoder_with(change, seed) for seed in range(5)]
+    losses[name] = [train_briefly(model) for model in models]
+    print(name, tr("· held-out loss:", "· 留出集损失："), spread(losses[name]))
+    return models[0]
+
+
+def believable(name):
+    return all(abs(loss - grammar.entropy()) < 0.2 for loss in losses[name])
+
+
+HEALTHY = tr("healthy", "健康")
+report = audit(trained(HEALTHY), example)
+assert report.ok and believable(HEALTHY)
+report
+
+# %% [markdown]
+r"""
+The picture is the **influence map**. Column $j$ shows which outputs moved when token $j$ alone was changed. A healthy decoder gives the causal mask's triangle, with nothing above the diagonal. Positions count from 0 here, as indexes do in code.
+
+The loss is just above the grammar's entropy floor of 0.64. Remember it, and meet the suspects.
+
+## Suspect A: a tidy softmax
+
+Each suspect is the healthy decoder with one part replaced. `block.attention.attend` is the function that turns queries, keys, values and a mask into the attention's output.
+
+**Predict**, for each suspect, before you run its audit: which promise breaks, and in which modes?
+
+<!-- zh -->
+
+这张图叫**影响图**（influence map）：第 $j$ 列表示只改动第 $j$ 个 token 时，哪些输出跟着变了。健康的解码器给出的正是因果掩码的三角形，对角线以上一片空白。这里的位置从 0 数起，和代码里的下标一致。
+
+它的损失略高于这套语法的熵下限 0.64。记住这个数，下面请“嫌疑人”出场。
+
+## 嫌疑人 A：干净利落的 softmax
+
+每个嫌疑人都是把健康的解码器换掉一个零件得到的。`block.attention.attend` 就是那个由查询、键、值和掩码算出注意力输出的函数。
+
+**先猜一猜**：对每个嫌疑人，运行审计之前都先想一想，它违背了哪条承诺？在哪些模式下？
+"""
+
+
+# %% tags=["varies"]
+def attending(function):
+    def change(block):
+        block.attention.attend = lambda q, k, v, mask, **_: function(q, k, v, mask)
+
+    return change
+
+
+def attend_a(q, k, v, mask):
+    scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
+    return (scores.softmax(dim=-1) * mask) @ v
+
+
+suspect = trained("A", attending(attend_a))
+assert believable("A")
+
+# %% tags=["varies"]
+report = audit(suspect, example)
+assert report.findings[0].kind == "future_leak"
+assert report.findings[0].module == "stack.blocks.0.attention"
+report
+
+# %% [markdown]
+r"""
+The whole upper triangle is crossed, although every future *weight* is 0. The mask comes after the softmax, so the future's scores are already in the denominator.
+
+Read the first finding as a recipe: it gives two positions that prove the leak, the modes, and the first submodule where it shows. The other findings are the same fault seen from other sides: what reads the future also reads pads, and cannot be reproduced one token at a time. **Mend the first finding, then audit again.**
+
+`assert_causal` is `audit` as an assertion: silent if all is well, and otherwise an error that carries the report.
+
+<!-- zh -->
+
+尽管未来位置的**权重**全是 0，上三角却打满了叉。掩码加在了 softmax 之后，未来位置的分数早已进了分母。
+
+第一条发现就是一份排查指南：它给出了足以证明泄漏的两个位置、出问题的模式，以及泄漏最早出现在哪个子模块。其余几条只是同一个毛病的不同侧面：读得到未来的运算也读得到填充，而且没法逐个 token 复现。**先修第一条，再审计一次**。
+
+`assert_causal` 是 `audit` 的断言版：没问题就一声不吭，有问题就抛出一个带着报告的错误。
+"""
+
+
+# %% tags=["varies"]
+def mended_loss(change):
+    model = decoder_with(change)
+    loss = train_briefly(model)
+    assert_causal(model, example)
+    print(tr(f"mended: audit passed, loss {loss:.2f}", f"已修好：审计通过，损失 {loss:.2f}"))
+    return loss
+
+
+def mended_a(q, k, v, mask):
+    return attention(q, k, v, mask)[0]  # lesson 1: -inf first, then the softmax
+
+
+assert mended_loss(attending(mended_a)) < 0.8
+
+# %% [markdown]
+r"""
+## Suspect B: a norm from computer vision
+
+This one's attention is untouched. Someone replaced a LayerNorm with BatchNorm, which normalises each feature by its mean and variance over the batch. In eval mode it uses running averages stored during training.
+
+**Predict.** Can a norm leak? Would our test by hand, on a model in eval mode, notice?
+
+<!-- zh -->
+
+## 嫌疑人 B：从计算机视觉借来的归一化
+
+这一位的注意力原封未动，只是有人把一个 LayerNorm 换成了 BatchNorm（批归一化）：它用整个 batch 上的均值和方差来归一化每个特征；到了 eval 模式，则改用训练时存下来的滑动平均。
+
+**先猜一猜**：归一化也会泄漏吗？如果模型处在 eval 模式，我们手写的检验能发现吗？
+"""
+
+
+# %% tags=["varies"]
+class TokenBatchNorm(nn.BatchNorm1d):
+    def forward(self, x):  # BatchNorm1d wants (batch, width, time)
+        return super().forward(x.transpose(1, 2)).transpose(1, 2)
+
+
+def change_b(block):
+    block.ffn_norm = TokenBatchNorm(32)
+
+
+suspect = trained("B", change_b)
+by_hand = max(past_moves(suspect.eval(), example, cut, other_tokens) for cut in range(1, 8))
+print(
+    tr("by hand, in eval mode, the past moves by", "手写检验（eval 模式），过去的变化量："), by_hand
+)
+assert believable("B") and by_hand == 0
+
+# %% tags=["varies"]
+report = audit(suspect, example)
+assert {"future_leak", "batch_leak"} <= report.kinds
+assert all(mode.startswith("train") for finding in report.findings for mode in finding.modes)
+report
+
+# %% [markdown]
+r"""
+By hand it looks perfect. The leak exists **in train mode only**, when the mean and variance are taken over every position of every row. So the model is trained with information that it will never have in use. The right-hand map shows the second half: changing one row moves the other.
+
+Attention is not the only way to mix positions. Any mean, maximum or convolution along time does it, and no mask will stop it. The mend is a norm that works on each token alone.
+
+<!-- zh -->
+
+手写的检验认为它完美无缺。泄漏**只发生在 train 模式**：这时均值和方差是在所有行的所有位置上求的。也就是说，模型训练时用上了实际使用时绝不会有的信息。右图显示了问题的另一半：改动一行，另一行也跟着变。
+
+能混合不同位置的不只是注意力。沿时间维求均值、取最大值、做卷积都会混合，而且掩码管不着它们。修法是换回只处理单个 token 的归一化。
+"""
+
+
+# %% tags=["varies"]
+def mended_b(block):
+    block.ffn_norm = nn.LayerNorm(32)
+
+
+assert mended_loss(mended_b) < 0.8
+
+# %% [markdown]
+r"""
+## Suspect C: a layer from the shelf
+
+Here the feed-forward network is replaced by PyTorch's recurrent layer, which reads a sequence one step at a time and carries a state forward. That is causal by construction, with no mask at all.
+
+**Predict.** What could go wrong? (Look up `help(nn.RNN)` if you like.)
+
+<!-- zh -->
+
+## 嫌疑人 C：拿来就用的现成层
+
+这一位把前馈网络换成了 PyTorch 的循环层（recurrent layer）：它一步一步地读序列，把状态往后传。这种结构天生就是因果的，根本不需要掩码。
+
+**先猜一猜**：这还能出什么错？（可以查一查 `help(nn.RNN)`。）
+"""
+
+
+# %% tags=["varies"]
+class Recurrent(nn.RNN):
+    def forward(self, x):
+        outputs, _last_state = super().forward(x)
+        return outputs
+
+
+def change_c(block):
+    block.ffn = Recurrent(32, 32)
+
+
+suspect = trained("C", change_c)
+assert believable("C")
+
+# %% tags=["varies"]
+report = audit(suspect, example)
+assert report.kinds == {"batch_leak"}
+report
+
+# %% [markdown]
+r"""
+The left map is a perfect triangle: this model **passes the future test**. The fault is on the right. PyTorch's recurrent layers, `nn.MultiheadAttention` and its Transformer layers all expect `(time, batch, width)` unless told otherwise. Given `(batch, time, width)`, the layer walks down the *rows*, so row 0 leaks into row 1. On a server, one user's text would change another user's answer.
+
+Setting `batch_first=True` mends that, and uncovers something new. Now the layer really does carry a state along time, and neither the padding mask nor the KV cache knows about that state.
+
+<!-- zh -->
+
+左图是一个完美的三角形：这个模型**通过了未来检验**。毛病出在右图。PyTorch 的循环层、`nn.MultiheadAttention` 和各种 Transformer 层，默认的输入形状都是 `(time, batch, width)`。喂给它 `(batch, time, width)`，它就沿着**行**往下走，于是第 0 行漏进了第 1 行。要是放到服务器上，一个用户的文字就会改变另一个用户得到的回答。
+
+加上 `batch_first=True` 就能修好，不过又会带出新的问题：现在这一层真的沿时间传递状态了，而填充掩码和 KV 缓存都不知道有这个状态。
+"""
+
+
+# %% tags=["varies"]
+def mended_c(block):
+    block.ffn = Recurrent(32, 32, batch_first=True)
+
+
+report = audit(decoder_with(mended_c), example)
+assert report.kinds == {"padding_leak", "cache_mismatch"}
+for finding in report.findings:
+    print(finding.kind, "·", finding.module)
+
+# %% [markdown]
+r"""
+The leak between rows is gone, and the model is fit for whole, unpadded sequences. To pad or to cache, you would have to skip the pads and store the state too. That is why you audit again after every mend.
+
+## Suspects D, E and F: three attentions
+
+All three mask the future correctly, and all three could be found in real code. `F.scaled_dot_product_attention` is PyTorch's fused kernel for the formula of lesson 1.
+
+**Predict.** Between them they break the four promises that are left: `nondeterministic`, `padding_leak`, `cache_mismatch` and `non_finite`. Which breaks which? Lesson 6 will help.
+
+<!-- zh -->
+
+跨行泄漏没有了，模型可以放心地处理不带填充的完整序列。要想支持填充或缓存，还得让它跳过填充、把状态也存起来。所以每修一处，都要再审计一次。
+
+## 嫌疑人 D、E、F：三种注意力
+
+这三种写法都正确地挡住了未来，也都是实际代码里见得到的。`F.scaled_dot_product_attention` 是 PyTorch 为第 1 课那个公式提供的融合算子（fused kernel）。
+
+**先猜一猜**：剩下的四种毛病，`nondeterministic`、`padding_leak`、`cache_mismatch` 和 `non_finite`，都出在它们三个身上。谁得的是哪一种？可以回想一下第 6 课。
+"""
+
+
+# %% tags=["varies"]
+def attend_d(q, k, v, mask):
+    return F.scaled_dot_product_attention(q, k, v, mask, dropout_p=0.1)
+
+
+def attend_e(q, k, v, mask):
+    return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+
+def attend_f(q, k, v, mask):
+    scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])
+    return scores.masked_fill(~mask, -math.inf).softmax(dim=-1) @ v
+
+
+functions = {"D": attend_d, "E": attend_e, "F": attend_f}
+suspects = {name: trained(name, attending(function)) for name, function in functions.items()}
+assert all(believable(name) for name in suspects)
+
+# %% tags=["varies"]
+reports = {name: audit(model, example) for name, model in suspects.items()}
+
+assert reports["D"].kinds == {"nondeterministic"}
+assert reports["E"].kinds == {"padding_leak", "cache_mismatch"}
+assert reports["F"].kinds == {"non_finite"}
+Table(
+    tr(["Suspect", "Kind", "Evidence"], ["嫌疑人", "类别", "证据"]),
+    [(name, f.kind, f.what) for name, report in reports.items() for f in report.findings],
+)
+
+# %% [markdown]
+r"""
+- **D keeps dropping weights in eval mode.** `model.eval()` only sets a flag on modules, and a function has no flag to read. Our test by hand would have called this a leak.
+- **E ignores the mask that it is given** and lets the kernel make its own. That one knows nothing of padding. It is also aligned top left, so a single new query after the cache sees key 0 only.
+- **F is the textbook formula.** With left padding, the first query sees no key, and a softmax over nothing but −∞ is NaN. The second block spreads it to the real tokens, since 0 × NaN is NaN.
+
+Training never showed E or F, because it used neither padding nor a cache. One function mends all three: it passes the mask on, drops weights only in training, and leaves rows with no key to the kernel, which gives them zeros.
+
+<!-- zh -->
+
+- **D 在 eval 模式下还在丢弃权重**。`model.eval()` 只是给各个模块设一个标志，而函数没有标志可读。换成我们手写的检验，这会被误判成泄漏。
+- **E 不理会传进来的掩码**，让算子自己造一个。那个掩码对填充一无所知，而且对齐的是左上角，所以接在缓存后面的单个新查询只看得见第 0 个键。
+- **F 就是教科书上的公式**。左侧填充时，第一个查询一个键也看不见，全是 −∞ 的一行做 softmax 得到 NaN；因为 0 × NaN 还是 NaN，第二个块又把它传给了真实的 token。
+
+训练时既没有填充也没有缓存，所以 E 和 F 的毛病从未露面。一个函数就能把三个都修好：把掩码传下去，只在训练时丢弃权重，看不见任何键的行则交给算子处理，它会给出 0。
+"""
+
+
+# %% tags=["varies"]
+def mended_def(block):
+    def attend(q, k, v, mask, **_):
+        dropout = 0.1 if block.training else 0.0
+        return F.scaled_dot_product_attention(q, k, v, mask, dropout_p=dropout)
+
+    block.attention.attend = attend
+
+
+assert mended_loss(mended_def) < 0.8
+
+# %% [markdown]
+r"""
+Notice that the mended model still has dropout in training, and is not accused for it.
+
+## The line-up
+
+Could the loss have told you? Here are all seven, with a dot for each seed.
+
+<!-- zh -->
+
+请注意：修好的模型在训练时仍然带着 dropout，审计并没有因此冤枉它。
+
+## 列队辨认
+
+光看损失，认得出来吗？七个模型都在下面，每个点是一个随机种子。
+"""
+
+# %% tags=["varies"]
+means = {name: sum(runs) / len(runs) for name, runs in losses.items()}
+assert all(abs(means[name] - means[HEALTHY]) < 0.05 for name in "BCDEF")
+assert means["A"] < means[HEALTHY]
+plot_bars(
+    losses,
+    xlabel=tr("held-out loss (nats a character)", "留出集损失（奈特/字符）"),
+    ylabel=tr("decoder", "解码器"),
+)
+
+# %% [markdown]
+r"""
+Five of the six cannot be told from the healthy decoder. The one that stands out, A, looks *better* on average, as it has begun to use its leak. Picking the lowest loss would have picked a broken model, and on real text you have no entropy floor to warn you.
+
+## It happens in PyTorch's own layers
+
+`nn.TransformerEncoderLayer` takes an argument `is_causal`. Surely that makes it causal?
+
+<!-- zh -->
+
+六个里有五个和健康的解码器分不出来。唯一与众不同的 A，平均来看反而**更好**，因为它已经开始利用泄漏了。要是按损失最低来挑模型，挑中的正是坏的；而在真实文本上，可没有熵下限来提醒你。
+
+## PyTorch 自带的层也不例外
+
+`nn.TransformerEncoderLayer` 有一个参数叫 `is_causal`。传了它，总该是因果的了吧？
+"""
+
+# %% tags=["varies"]
+torch_layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True)
+vectors = torch.randn(2, 6, 16)
+
+
+def hinted(x):
+    return torch_layer(x, is_causal=True)
+
+
+def masked(x):
+    return torch_layer(x, src_mask=nn.Transformer.generate_square_subsequent_mask(x.shape[1]))
+
+
+report = audit(hinted, vectors)
+assert not report.ok
+assert_causal(masked, vectors)
+print(report)
+
+# %% [markdown]
+r"""
+It is only a hint that the mask you pass is causal. With no mask, three modes raise an error. The fourth, eval without gradients, takes a fast path that silently ignores the hint, and that is the mode in which models are evaluated. With the mask, the layer passes.
+
+This is the report as a terminal shows it. Always read its last lines: they say which probes **did not run**, and why. A model that could not be probed at all is never `ok`.
+
+## What an audit cannot see
+
+An audit checks promises, not quality. It passes a model with the wrong norm order for its checkpoint (lesson 7), one trained on unshifted labels (lesson 1), and one that has learned nothing. And it samples: a leak that needs one rare phrase can slip through. A reported leak rests on two inputs that prove it; a pass is strong evidence, not proof.
+
+## Your own model
+
+Replace the class below with yours. `audit` takes any module or function from `(batch, time)` ids or `(batch, time, features)` floats to an output for each position. It needs no training: random weights show a leak just as well.
+
+<!-- zh -->
+
+它只是一个提示，意思是“我传的那个掩码是因果的”。不传掩码时，有三种模式会报错；第四种，也就是不记录梯度的 eval 模式，会走一条快速路径（fast path），悄悄忽略这个提示，而评估模型用的偏偏就是这种模式。传入掩码之后，这一层就通过了审计。
+
+上面是报告在终端里的样子。最后几行一定要读：它们说明哪些探测**没有运行**，以及为什么。完全无法探测的模型，绝不会得到 `ok`。
+
+## 审计看不到什么
+
+审计检查的是承诺，不是水平。归一化顺序与检查点不符的模型（第 7 课）、用没错位的标签训练出来的模型（第 1 课）、什么也没学会的模型，都能通过审计。另外它靠的是抽样：只有某个罕见短语才会触发的泄漏，可能成为漏网之鱼。每条泄漏的背后都有两个输入作为铁证；而“通过”只是有力的证据，不是证明。
+
+## 轮到你自己的模型
+
+把下面这个类换成你自己的。任何模块或函数，只要输入是 `(batch, time)` 的 token 编号或 `(batch, time, features)` 的浮点数，并且每个位置有一个输出，`audit` 都能查。不必先训练：随机权重一样能暴露泄漏。
+"""
+
+
+# %% tags=["varies"]
+class MyModel(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.tokens = nn.Embedding(100, 16)
+        self.convolution = nn.Conv1d(16, 16, kernel_size=3)
+        self.head = nn.Linear(16, 100)
+
+    def forward(self, ids):
+        x = self.tokens(ids).transpose(1, 2)  # (batch, width, time)
+        x = self.convolution(F.pad(x, (2, 0)))  # try (1, 1) instead
+        return self.head(x.transpose(1, 2))
+
+
+report = audit(MyModel(), torch.randint(100, (2, 12)))
+assert report.ran, report  # it could be probed; the verdict is for you to read
+report
+
+# %% [markdown]
+r"""
+This model sees three tokens, so its map is a band and not a triangle. That is sparse, and still causal. Pad it with `(1, 1)` and watch the band cross the diagonal.
+
+The course's models and those of `transformers` need nothing more. For others, three options say what `audit` cannot guess:
+
+| To say | Write |
+| --- | --- |
+| It is an encoder, and may see both ways | `audit(model, x, bidirectional=True)` |
+| How it takes a padding mask | `padding=lambda x, real: model(x, pads=~real)` |
+| How it takes a cache | `cache=lambda new, old: model.step(new, old)`, which returns `(output, cache)` |
+
+In a terminal, `lecture audit my_model.py:build` audits the `(model, example)` that your function `build` returns, and `lecture audit openai-community/gpt2` audits a checkpoint.
+
+## Recap
+
+- A believable loss proves nothing, and a leak can make it look better.
+- Test behaviour: change what an output must not depend on, and see whether it moves. Use new values and the same seed.
+- Test every mode. Norms, dropout and fast paths differ between them.
+- Leaks hide outside attention too, between rows, in padding and in the cache.
+- Mend the first finding, audit again, and leave `assert_causal(model, example)` in your tests.
+
+In the exercises, three more suspects are waiting, and you write a probe of your own.
+
+<!-- zh -->
+
+这个模型只看三个 token，所以它的影响图是一条带子，而不是三角形：虽然稀疏，却仍是因果的。把填充改成 `(1, 1)`，就能看到这条带子越过对角线。
+
+本课程的模型和 `transformers` 的模型都不需要额外的参数。对于别的模型，有三个选项用来说明 `audit` 猜不到的事：
+
+| 要说明的事 | 写法 |
+| --- | --- |
+| 它是编码器，本来就可以双向看 | `audit(model, x, bidirectional=True)` |
+| 怎样传入填充掩码 | `padding=lambda x, real: model(x, pads=~real)` |
+| 怎样传入缓存 | `cache=lambda new, old: model.step(new, old)`，返回 `(output, cache)` |
+
+在终端里，`lecture audit my_model.py:build` 审计你的函数 `build` 返回的 `(model, example)`；`lecture audit openai-community/gpt2` 则审计一个检查点。
+
+## 小结
+
+- 损失像模像样，什么也证明不了；泄漏还可能让它更好看。
+- 要检验行为：改动输出不该依赖的东西，看它动不动。改的时候换新值，并使用同一个种子。
+- 每种模式都要查。归一化、dropout 和快速路径在不同模式下各不相同。
+- 泄漏也会藏在注意力之外、行与行之间、填充里和缓存里。
+- 先修第一条发现，再审计一次，最后把 `assert_causal(model, example)` 留在测试里。
+
+练习里还有三个嫌疑人在等着你，你也将亲手写一个探测。
+"""
