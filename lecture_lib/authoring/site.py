@@ -24,6 +24,10 @@ CAPTIONS = {
     "lesson": {"en": "Lessons", "zh": "课程"},
     "exercise": {"en": "Exercises", "zh": "练习"},
 }
+STYLE = """
+.cell_output table.dataframe :is(td, th) { padding: 0.25em 0.7em; }
+.cell_output .text_html { overflow-x: auto; }
+"""
 # Code and formulas come first, since `x[i](y)` looks like a link.
 LINK = re.compile(
     r"```.*?```|`[^`\n]*`|\$\$.*?\$\$|\$[^$\n]*\$"
@@ -85,6 +89,8 @@ def stage(root: Path, pages: list[Edition], language: str, folder: Path) -> None
         if edition.name == START:
             notebook.cells.append(contents(pages, language))
         write_notebook(folder / f"{page(edition)}.ipynb", notebook)
+    (folder / "static").mkdir()
+    (folder / "static" / "course.css").write_text(STYLE, encoding="utf-8")
     settings = "from lecture_lib.authoring.site_settings import settings\n"
     settings += f"globals().update(settings({language!r}))\n"
     (folder / "conf.py").write_text(settings, encoding="utf-8")

@@ -49,5 +49,7 @@ def settings(language: str) -> dict[str, Any]:
         "nb_execution_mode": "off",
         "html_theme": "sphinx_book_theme",
         "html_theme_options": {"use_download_button": False, "footer_content_items": []},
+        "html_static_path": ["static"],
+        "html_css_files": ["course.css"],
         "html_copy_source": False,
     }

@@ -12,7 +12,8 @@ import psutil
 
 from tests.copies import copy_course
 
-NOTEBOOK = ".jp-NotebookPanel:not(.lm-mod-hidden)"
+# The notebook in front. JupyterLab's releases differ in how they hide the others.
+NOTEBOOK = '.jp-NotebookPanel:not(.lm-mod-hidden, [style*="content-visibility: hidden"])'
 # Every cell is kept in the page, even off screen, and nothing asks the web for news.
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},

@@ -65,7 +65,7 @@ def test_every_formula_renders_offline(site, address, page):
         ("zh/", "校对", "01_causal_mask"),
         ("zh/", "前瞻掩码", "01_causal_mask"),
         ("zh/", "熵", "01_causal_mask"),
-        ("zh/", "KV 缓存", "06_padding_and_cache"),
+        ("zh/", "KV 缓存", "glossary"),
         ("", "proofreaders", "01_causal_mask"),
         ("", "苹果", "02_three_architectures"),
         ("zh/", "量子色动力学", None),
