@@ -57,7 +57,7 @@ def has_marker(item, names):
 @pytest.hookimpl(tryfirst=True)  # before -m picks by marker
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if is_cell(item) and item.path.stem in NEEDS_HUB:
+        if is_cell(item) and item.path.stem in NEEDS_HUB and "notebooks" in item.path.parts[-3:]:
             item.add_marker("hub")
     asked_for = [
         name for name in SLOW if config.option.everything or name in config.option.markexpr

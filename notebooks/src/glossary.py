@@ -104,7 +104,7 @@ r"""
 | RMSNorm | 均方根归一化 | Divides by the root mean square; then a learned scale. No centring and no shift. | [4](04_norm_ordering.ipynb) |
 | Pre-Norm | 前置归一化 | `x + sublayer(norm(x))`: the residual path bypasses the norm. | [4](04_norm_ordering.ipynb) |
 | Post-Norm | 后置归一化 | `norm(x + sublayer(x))`: add first, then normalise. | [4](04_norm_ordering.ipynb) |
-| block | 块 | Attention and a feed-forward network, with their norms and residuals. One layer of a stack. | [5](05_block_assembly.ipynb) |
+| block | 模块 | Attention and a feed-forward network, with their norms and residuals. One layer of a stack. | [5](05_block_assembly.ipynb) |
 | embedding | 嵌入 | The learned vector that stands for a token. | [5](05_block_assembly.ipynb) |
 | feed-forward network | 前馈网络 | A small network applied to each position on its own. | [5](05_block_assembly.ipynb) |
 | SwiGLU | SwiGLU | A feed-forward network in which one branch gates the other. | [5](05_block_assembly.ipynb) |
@@ -114,20 +114,20 @@ r"""
 
 <!-- zh -->
 
-## 架构与块
+## 架构与模块
 
 | 术语 | English | 含义 | 课 |
 | --- | --- | --- | --- |
-| 编码器 | encoder | 每个位置都能看到所有位置的一叠块。 | [2](02_three_architectures.ipynb) |
-| 纯解码器 | decoder-only | 只有一叠带因果掩码的块，如 GPT-2 和 LLaMA。 | [2](02_three_architectures.ipynb) |
+| 编码器 | encoder | 每个位置都能看到所有位置的一叠模块。 | [2](02_three_architectures.ipynb) |
+| 纯解码器 | decoder-only | 只有一叠带因果掩码的模块，如 GPT-2 和 LLaMA。 | [2](02_three_architectures.ipynb) |
 | 编码器-解码器 | encoder-decoder | 编码器读原文，解码器一边写，一边通过交叉注意力查阅原文。 | [2](02_three_architectures.ipynb) |
-| 子层 | sublayer | 块里的注意力或前馈网络。 | [4](04_norm_ordering.ipynb) |
+| 子层 | sublayer | 模块里的注意力或前馈网络。 | [4](04_norm_ordering.ipynb) |
 | 残差连接 | residual connection | 把子层的输出加回它的输入。 | [4](04_norm_ordering.ipynb) |
 | 层归一化 | LayerNorm | 把每个 token 的向量减去均值、除以标准差，再做可学习的缩放和平移。 | [4](04_norm_ordering.ipynb) |
 | 均方根归一化 | RMSNorm | 除以均方根，再做可学习的缩放；不减均值，也不平移。 | [4](04_norm_ordering.ipynb) |
 | 前置归一化 | Pre-Norm | `x + sublayer(norm(x))`：残差通路绕过归一化。 | [4](04_norm_ordering.ipynb) |
 | 后置归一化 | Post-Norm | `norm(x + sublayer(x))`：先相加，再归一化。 | [4](04_norm_ordering.ipynb) |
-| 块 | block | 注意力和前馈网络，连同各自的归一化与残差；也就是模型的一层。 | [5](05_block_assembly.ipynb) |
+| 模块 | block | 注意力和前馈网络，连同各自的归一化与残差；也就是模型的一层。 | [5](05_block_assembly.ipynb) |
 | 嵌入 | embedding | 代表一个 token 的可学习向量。 | [5](05_block_assembly.ipynb) |
 | 前馈网络 | feed-forward network | 对每个位置单独作用的小网络。 | [5](05_block_assembly.ipynb) |
 | SwiGLU | SwiGLU | 用一个分支给另一个分支做门控的前馈网络。 | [5](05_block_assembly.ipynb) |

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from lecture_lib.authoring.catalog import editions
-from tests.copies import ROOT, copy_course
+from lecture_lib.authoring.catalog import built_editions
+from tests.copies import copy_course
 
 pytestmark = pytest.mark.packaging
 PARTS = [
@@ -48,6 +48,7 @@ def as_git_url(source, _):
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
 def test_init_gives_a_course_that_runs(tmp_path, package):
     source = copy_course(tmp_path / "source", *PARTS)
+    shipped = built_editions(source)
     home = tmp_path / "environment"
     venv.create(home)
     paths = sysconfig.get_paths("venv", vars={"base": home, "platbase": home})
@@ -69,7 +70,7 @@ def test_init_gives_a_course_that_runs(tmp_path, package):
         found = {
             p.relative_to(tmp_path / name).as_posix() for p in (tmp_path / name).rglob("*.ipynb")
         }
-        assert found == {e.path for e in editions(ROOT) if not options or e.kind != "solution"}
+        assert found == {e.path for e in shipped if not options or e.kind != "solution"}
 
     mine = tmp_path / "我的 课程"
     (mine / "exercises/01_causal_mask.ipynb").write_text("my work", encoding="utf-8")
