@@ -349,9 +349,7 @@ both_ways, one_way = apple_cosines(sentences, causal=False), apple_cosines(sente
 assert min(both_ways[0, 1], both_ways[2, 3]) > both_ways[:2, 2:].max() + 0.05
 assert one_way.min() > 0.9999
 
-labels = tr(
-    ["Inc. 1", "Inc. 2", "fruit 1", "fruit 2"], ["公司 1", "公司 2", "水果 1", "水果 2"]
-)
+labels = tr(["Inc. 1", "Inc. 2", "fruit 1", "fruit 2"], ["公司 1", "公司 2", "水果 1", "水果 2"])
 plot_matrices(
     {tr("No mask", "无掩码"): both_ways, tr("Causal mask", "因果掩码"): one_way},
     labels,
