@@ -63,6 +63,8 @@ class SteadyNoise(TorchFunctionMode):
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
+        if func is F.rrelu:  # draws a number for each negative input only
+            return func(*args, **{**kwargs, "training": False})
         if func not in self.DROPOUTS + self.DRAWS + self.FILLS:
             return func(*args, **kwargs)
         before = torch.get_rng_state()

@@ -208,6 +208,7 @@ add(
         )
     ),
 )
+add("RReLU", lambda: Model(nn.RReLU(), nn.Dropout1d(0.2)))
 add("spectral norm", lambda: Model(nn.utils.spectral_norm(nn.Linear(WIDTH, WIDTH))))
 for dtype in (torch.float32, torch.bfloat16, torch.float64):
     add(f"FFT, {dtype}", lambda d=dtype: Model(FFTConvolution(), FFTConvolution()).to(d))
