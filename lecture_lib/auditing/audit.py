@@ -11,7 +11,7 @@ from lecture_lib.auditing.interfaces import Padded, Step, plain_call
 from lecture_lib.auditing.outputs import CannotProbe
 from lecture_lib.auditing.preparing import prepare
 from lecture_lib.auditing.report import Report
-from lecture_lib.auditing.subject import MODES, Subject
+from lecture_lib.auditing.subject import MODES, Subject, threads_for
 from lecture_lib.auditing.survey import Survey
 from lecture_lib.language import tr
 
@@ -44,7 +44,8 @@ def audit(
         survey = Survey(bench, report, padding, cache, max_cuts)
         try:
             if modes:
-                survey.run(modes)
+                with threads_for(subject.seconds(bench.x)):
+                    survey.run(modes)
         except CannotProbe as error:
             report.complete, report.findings = False, survey.merged_findings()
             report.skipped[tr("the remaining probes", "其余探测")] = str(error)

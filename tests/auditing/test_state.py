@@ -120,3 +120,13 @@ def test_a_private_generator_in_training_is_no_leak():
         return x + m.training * torch.randn(x.shape, generator=m.generator)
 
     assert audit(Apply(noisy, generator=torch.Generator()), floats()).ok
+
+
+def test_the_number_of_threads_is_put_back():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        assert audit(lambda x: x, floats()).ok
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
