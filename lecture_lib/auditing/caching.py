@@ -15,7 +15,7 @@ from lecture_lib.auditing.probing import Bench, outermost
 from lecture_lib.auditing.tracing import Event, differ_at, first_parting, trace
 from lecture_lib.language import tr
 
-MOST_SINGLE_STEPS = 32
+MOST_SINGLE_STEPS = 16
 
 
 def plans(time: int) -> list[list[int]]:
@@ -40,7 +40,8 @@ def in_pieces(step: Step, edges: list[int], x: Tensor) -> Tensor:
 def probe_cache(bench: Bench, step: Step) -> Finding | None:
     judge = Judge(bench.subject, exact=False)
     whole = Call(bench.forward, bench.x)
-    for edges in plans(bench.x.shape[1]):
+    # Token by token is the dearest plan, and nobody decodes that way with gradients.
+    for edges in plans(bench.x.shape[1])[int(bench.subject.mode.gradients) :]:
         trial = Trial(whole, Call(partial(in_pieces, step, edges), bench.x), bench.cells())
         if judge.convicts(trial):
             moved = judge.measure(trial)

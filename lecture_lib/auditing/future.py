@@ -37,7 +37,7 @@ def search(bench: Bench, judge: Judge, trials: Iterable[Trial]) -> Witness | Non
 def probe_future(bench: Bench, judge: Judge, cuts: list[int]) -> Finding | None:
     mode = bench.subject.mode
     # The cheapest mode gets the most rounds, to find leaks that only some tokens set off.
-    n_calls = bench.affordable(0.2, 0, 200) if mode == MODES[0] else bench.affordable(0.06, 0, 64)
+    n_calls = bench.affordable(0.15, 0, 200) if mode == MODES[0] else bench.affordable(0.04, 0, 64)
     n_rounds = max(1, min(24, n_calls // (len(cuts) + 1)))
     for turn in range(n_rounds):
         if witness := search(bench, judge, cut_trials(bench, cuts, turn)):
@@ -45,7 +45,7 @@ def probe_future(bench: Bench, judge: Judge, cuts: list[int]) -> Finding | None:
         if judge.sampling:  # each of its trials takes many calls
             return None
     # Beside a large activation, a faint leak is rounded away. In float64 it is not.
-    if mode.training == mode.gradients and bench.affordable(0.05, 0, 200) >= len(cuts):
+    if mode.training == mode.gradients and bench.affordable(0.04, 0, 200) >= len(cuts):
         trials = list(cut_trials(bench, cuts, 1))
         if not judge.rounding_settled and judge.use_float64(trials[0]):
             witness = search(bench, judge, trials)

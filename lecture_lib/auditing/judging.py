@@ -41,7 +41,7 @@ class Judge:
         self.subject = subject
         self.exact = exact
         self.conditions = Conditions()
-        self.tolerance = 0.0 if exact or subject.eps > FLOAT32_EPS else 16 * subject.eps
+        self.tolerance = 0.0 if exact or subject.eps > FLOAT32_EPS else 128 * subject.eps
         self.floor = 0.0
         self.sampling = False  # the model cannot be made to repeat itself
         self.rounding_settled = False

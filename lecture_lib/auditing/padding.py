@@ -12,6 +12,7 @@ from lecture_lib.auditing.judging import Call, Judge, Trial
 from lecture_lib.auditing.outputs import per_position
 from lecture_lib.auditing.probing import Bench, first_witness, locate, outermost, peak
 from lecture_lib.auditing.soundness import probe_finite
+from lecture_lib.auditing.subject import MODES
 from lecture_lib.auditing.tracing import differ_at, first_parting, trace
 from lecture_lib.language import tr
 from lecture_lib.nn.masks import padding_mask
@@ -55,7 +56,7 @@ def without_padding(bench: Bench, real: Tensor, x: Tensor) -> Tensor:
 
 def probe_padding(bench: Bench, padding: Padded, found: set[str]) -> Iterator[Finding | None]:
     """`found` holds the kinds of fault that the model shows in this mode without any padding."""
-    masks = layouts(bench, uneven="batch_leak" not in found)
+    masks = layouts(bench, uneven="batch_leak" not in found and bench.subject.mode == MODES[0])
     calls = [(side, real, padded_call(bench, padding, real)) for side, real in masks]
     if "non_finite" not in found:
         broken = (probe_finite(bench, call, real) for _, real, call in calls)
