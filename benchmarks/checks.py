@@ -48,9 +48,7 @@ def main() -> None:
 
     notebooks = list(dict.fromkeys(exercise.notebook for exercise in all_exercises()))
     print(f"Loading the checks, once a kernel: {1000 * (time.perf_counter() - start):.0f} ms\n")
-    print(
-        "| Notebook | Exercises | Slowest first call (ms) | Median later | Slowest later |"
-    )
+    print("| Notebook | Exercises | Slowest first call (ms) | Median later | Slowest later |")
     print("| --- | --- | --- | --- | --- |")
     for notebook in notebooks[:1] if args.small else notebooks:
         names, first, later = solutions(notebook), [], []

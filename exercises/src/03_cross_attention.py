@@ -26,6 +26,8 @@ set_language(tr("en", "zh"))
 
 # %% [markdown]
 r"""
+## Shapes first
+
 ### Exercise 1 · Shapes with unequal lengths
 
 *warm-up · 2 min*
@@ -33,6 +35,8 @@ r"""
 A source has 7 tokens and its target has 4. Every vector has 16 features, and there is one head and no batch. Give cross-attention's shapes as `[shape of the weights, shape of the output]`, each a list of two.
 
 <!-- zh -->
+
+## 先看形状
 
 ### 第 1 题 · 长度不等时的形状
 

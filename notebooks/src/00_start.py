@@ -16,10 +16,10 @@ Take the lessons in order, each followed by its exercises. The minutes are estim
 | [2 · Three architectures](02_three_architectures.ipynb) | Encoder, decoder or both: who sees what, and at what cost? | 50 + 55 | [Exercises 2](../exercises/02_three_architectures.ipynb) |
 | [3 · Cross-attention](03_cross_attention.ipynb) | How does a translator look at its source? | 40 + 25 | [Exercises 3](../exercises/03_cross_attention.ipynb) |
 | [4 · Where the norm goes](04_norm_ordering.ipynb) | Why can moving one line stop a deep model from learning? | 50 + 35 | [Exercises 4](../exercises/04_norm_ordering.ipynb) |
-| [5 · Assembling the block](05_block_assembly.ipynb) | How do the parts become a model that writes? | 50 + 60 | [Exercises 5](../exercises/05_block_assembly.ipynb) |
-| [6 · Padding and the KV cache](06_padding_and_cache.ipynb) | What changes between training a model and using it? | 50 + 40 | [Exercises 6](../exercises/06_padding_and_cache.ipynb) |
+| [5 · Assembling the block](05_block_assembly.ipynb) | How do the parts become a model that writes? | 60 + 60 | [Exercises 5](../exercises/05_block_assembly.ipynb) |
+| [6 · Padding and the KV cache](06_padding_and_cache.ipynb) | What changes between training a model and using it? | 60 + 40 | [Exercises 6](../exercises/06_padding_and_cache.ipynb) |
 | [7 · Real models](07_real_models.ipynb) | Is this really all there is to GPT-2, LLaMA, BERT and T5? | 50 + 35 | [Exercises 7](../exercises/07_real_models.ipynb) |
-| [8 · Debugging decoders](08_debugging_decoders.ipynb) | How do you find a bug that makes the loss look good? | 50 + 50 | [Exercises 8](../exercises/08_debugging_decoders.ipynb) |
+| [8 · Debugging decoders](08_debugging_decoders.ipynb) | How do you find a bug that makes the loss look good? | 60 + 50 | [Exercises 8](../exercises/08_debugging_decoders.ipynb) |
 
 Lessons 1 to 3 grew from a lecture on masks and architectures, which we call **lecture A**, and lessons 4 to 8 from one on the decoder block, **lecture B**. You need neither: the lessons restate what they use, and show by experiment where a lecture overstates. Short of time? Lessons 1, 4 and 5 take you to a working decoder.
 
@@ -54,10 +54,10 @@ GPT-2、LLaMA 这一类模型，说到底是同一小段代码的反复堆叠。
 | [2 · 三种架构](02_three_architectures.ipynb) | 编码器、解码器，还是两个都要？谁看得到谁，代价多大？ | 50 + 55 | [练习 2](../../exercises/zh/02_three_architectures.ipynb) |
 | [3 · 交叉注意力](03_cross_attention.ipynb) | 翻译模型是怎样看原文的？ | 40 + 25 | [练习 3](../../exercises/zh/03_cross_attention.ipynb) |
 | [4 · 归一化放在哪里](04_norm_ordering.ipynb) | 为什么挪动一行代码，深层模型就学不动了？ | 50 + 35 | [练习 4](../../exercises/zh/04_norm_ordering.ipynb) |
-| [5 · 组装解码器模块](05_block_assembly.ipynb) | 这些零件怎样拼成一个会写字的模型？ | 50 + 60 | [练习 5](../../exercises/zh/05_block_assembly.ipynb) |
-| [6 · 填充与 KV 缓存](06_padding_and_cache.ipynb) | 从训练到推理，有哪些事变了？ | 50 + 40 | [练习 6](../../exercises/zh/06_padding_and_cache.ipynb) |
+| [5 · 组装解码器模块](05_block_assembly.ipynb) | 这些零件怎样拼成一个会写字的模型？ | 60 + 60 | [练习 5](../../exercises/zh/05_block_assembly.ipynb) |
+| [6 · 填充与 KV 缓存](06_padding_and_cache.ipynb) | 从训练到推理，有哪些事变了？ | 60 + 40 | [练习 6](../../exercises/zh/06_padding_and_cache.ipynb) |
 | [7 · 真实的模型](07_real_models.ipynb) | GPT-2、LLaMA、BERT 和 T5，真的只有这些东西吗？ | 50 + 35 | [练习 7](../../exercises/zh/07_real_models.ipynb) |
-| [8 · 给解码器查错](08_debugging_decoders.ipynb) | 让损失显得很好看的 bug，该怎么找？ | 50 + 50 | [练习 8](../../exercises/zh/08_debugging_decoders.ipynb) |
+| [8 · 给解码器查错](08_debugging_decoders.ipynb) | 让损失显得很好看的 bug，该怎么找？ | 60 + 50 | [练习 8](../../exercises/zh/08_debugging_decoders.ipynb) |
 
 第 1 至 3 课源自一份讲掩码与架构的讲义，我们称为**讲义 A**；第 4 至 8 课源自一份讲解码器模块的讲义，称为**讲义 B**。手头没有讲义也没关系：用到的内容课里都会重讲，讲义说过头的地方还会用实验指出来。时间紧的话，学完第 1、4、5 课就能得到一个可用的解码器。
 

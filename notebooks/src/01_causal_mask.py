@@ -482,7 +482,7 @@ for causal in names:
 assert np.allclose(whole, prefixes, atol=1e-4)
 assert cheat_whole.max() < floor / 2
 assert cheat_prefixes.min() > prefixes.max() + 0.15
-assert cheat_correct.max() < correct.min() - 0.2
+assert cheat_correct.mean() < correct.min() - 0.3
 Table(
     tr(
         [
@@ -502,7 +502,7 @@ Three things to see:
 
 1. **A test set does not catch the cheat.** Its held-out loss is still near zero, because the answers are in the held-out input too.
 2. **Take the future away and the ranking flips.** The masked model's two losses are identical, which is exactly what the mask promises. The cheat is now the worse model.
-3. **The cheat cannot write.** It has picked up which characters go together, but it loses its place in the sentence, and most of what it writes breaks the grammar.
+3. **The cheat cannot write.** It has picked up which characters go together, but it loses its place in the sentence, and on average most of what it writes breaks the grammar.
 
 We can even watch it copy. A layer runs several attentions side by side, called **heads**. Below is the head of the unmasked model that looks hardest at the next token, beside the same head of the masked model.
 
@@ -512,7 +512,7 @@ We can even watch it copy. A layer runs several attentions side by side, called 
 
 1. **测试集抓不住作弊**。它在留出集上的损失依然接近 0，因为留出集的输入里同样带着答案。
 2. **拿走未来，名次立刻反转**。有掩码的模型两种损失完全相同，这正是掩码的承诺；作弊的模型反而成了更差的那个。
-3. **作弊的模型不会写**。它大致知道哪些字常连在一起，却搞不清自己写到了句子的哪一步，写出来的多半不合语法。
+3. **作弊的模型不会写**。它大致知道哪些字常连在一起，却搞不清自己写到了句子的哪一步，平均下来，写出的句子多半不合语法。
 
 我们甚至能当场看到它抄答案。每一层都并排运行着几份注意力，每一份叫一个**头**（head）。下面是无掩码模型里最爱盯着下一个 token 的那个头，旁边是有掩码模型里同一位置的头。
 """

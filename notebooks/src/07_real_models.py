@@ -11,22 +11,22 @@ In about 50 minutes you will be able to:
 - watch the mask and cross-attention at work in trained models;
 - say, with numbers, what happens when a norm or a mask does not match the weights.
 
-**This lesson needs downloads**: about 1.5 GB, fetched on first use and kept. `lecture download` fetches everything beforehand. If you cannot reach the Hugging Face hub, set the environment variable `HF_ENDPOINT` to a mirror before you start JupyterLab, or replace the five names below with local folders.
+**This lesson needs downloads**: about 1.6 GB, fetched on first use and kept. `lecture download` fetches everything beforehand. If you cannot reach the Hugging Face hub, set the environment variable `HF_ENDPOINT` to a mirror before you start JupyterLab, or replace the five names below with local folders.
 
 <!-- zh -->
 
 # 7 · 真实的模型
 
-讲义 B 许诺：掌握了解码器块，你就能读懂 GPT-2 或 LLaMA。我们再进一步，把它们**跑起来**：将公开发布的权重，原样装进第 5 课的那个 `Block`。
+讲义 B 许诺：掌握了解码器模块，你就能读懂 GPT-2 或 LLaMA。我们再进一步，把它们**跑起来**：将公开发布的权重，原样装进第 5 课的那个 `Block`。
 
 用大约 50 分钟，你将学会：
 
-- 一次换一个零件，把 GPT-2 的块改成 LLaMA 的块；
+- 一次换一个零件，把 GPT-2 的模块改成 LLaMA 的模块；
 - 用“选了哪些零件”来描述五个模型家族；
 - 在训练好的模型里，观察掩码和交叉注意力怎样起作用；
 - 用数字说明：归一化或掩码与权重不匹配时会怎样。
 
-**本课需要下载模型**：约 1.5 GB，第一次用到时下载，之后留在缓存里。也可以提前运行 `lecture download`。如果连不上 Hugging Face 模型仓库，请在启动 JupyterLab 之前把环境变量 `HF_ENDPOINT` 设为镜像站地址，或者把下面的五个名字换成本地文件夹。
+**本课需要下载模型**：约 1.6 GB，第一次用到时下载，之后留在缓存里。也可以提前运行 `lecture download`。如果连不上 Hugging Face 模型仓库，请在启动 JupyterLab 之前把环境变量 `HF_ENDPOINT` 设为镜像站地址，或者把下面的五个名字换成本地文件夹。
 """
 
 # %%
@@ -71,11 +71,11 @@ A **checkpoint** is a trained model on disk: a config that gives the sizes and o
 
 <!-- zh -->
 
-## 把 GPT-2 装进你的块
+## 把 GPT-2 装进你的模块
 
 **检查点**（checkpoint）就是存在磁盘上的、训练好的模型：一份写明尺寸和选项的配置，一个装着各个具名张量的文件，再加一个把文本切成 token 的**分词器**（tokenizer）。`load_pretrained` 按照配置，用本课程的零件搭出模型，再把每个张量复制到它该去的位置。
 
-**先猜一猜**：GPT-2 有 1.24 亿个参数。它的块比第 5 课的块多几种零件？
+**先猜一猜**：GPT-2 有 1.24 亿个参数。它的模块比第 5 课的模块多几种零件？
 """
 
 # %%
@@ -139,9 +139,9 @@ LLaMA came four years after GPT-2, and many of today's open models follow its de
 
 ## 一次换一个零件，从 GPT-2 到 LLaMA
 
-LLaMA 比 GPT-2 晚四年问世，今天的许多开放模型都沿用它的设计，SmolLM2 就是其中很小的一个。它的块与 GPT-2 的有五处不同。有三处你已经熟悉：LayerNorm 换成 RMSNorm，GELU 换成 SwiGLU，去掉偏置向量。下面是另外两处。
+LLaMA 比 GPT-2 晚四年问世，今天的许多开放模型都沿用它的设计，SmolLM2 就是其中很小的一个。它的模块与 GPT-2 的有五处不同。有三处你已经熟悉：LayerNorm 换成 RMSNorm，GELU 换成 SwiGLU，去掉偏置向量。下面是另外两处。
 
-**旋转位置编码**（rotary positions，RoPE）。GPT-2 在进入第一个块之前，给每个位置加一个可学习的向量，只加这一次。LLaMA 什么也不加，而是在每个注意力层里，把查询和键的特征两两配对，像拨钟表指针一样把每一对转过一个角度，角度与位置成正比。点积取决于两根指针的**夹角**，所以位置的影响只剩下两个 token 之间的距离。
+**旋转位置编码**（rotary positions，RoPE）。GPT-2 在进入第一个模块之前，给每个位置加一个可学习的向量，只加这一次。LLaMA 什么也不加，而是在每个注意力层里，把查询和键的特征两两配对，像拨钟表指针一样把每一对转过一个角度，角度与位置成正比。点积取决于两根指针的**夹角**，所以位置的影响只剩下两个 token 之间的距离。
 
 **先猜一猜**：把同一个查询和同一个键分别放在位置 (3, 1)、(10, 8)、(500, 498) 和 (10, 4)，哪几个分数相等？
 """
@@ -178,7 +178,7 @@ Now the surgery. We start from a GPT-2 block of SmolLM2's width, and replace one
 
 **分组查询注意力**（grouped-query attention，GQA）。第 6 课的 KV 缓存要为每个头各存一份键和值。如果让三个查询头共用一个键头和一个值头，缓存就缩小到三分之一。
 
-现在动手改造。我们从一个与 SmolLM2 同宽的 GPT-2 块出发，每一步只换一种零件。
+现在动手改造。我们从一个与 SmolLM2 同宽的 GPT-2 模块出发，每一步只换一种零件。
 """
 
 # %%
@@ -199,7 +199,7 @@ mine = Block(
     ffn_norm=LayerNorm(width),
     ffn=FeedForward(width, 4 * width),
 )
-note(tr("GPT-2's block", "GPT-2 的块"))
+note(tr("GPT-2's block", "GPT-2 的模块"))
 
 mine.attention_norm, mine.ffn_norm = RMSNorm(width), RMSNorm(width)
 note("1. RMSNorm")
@@ -216,7 +216,7 @@ mine.attention.rotary = rotary
 note(tr("4. rotary positions", "4. 旋转位置编码"))
 
 mine.attention = MultiHeadAttention(width, n_heads, n_kv_heads=3, bias=False, rotary=rotary)
-note(tr("5. grouped queries: LLaMA's block", "5. 分组查询：LLaMA 的块"))
+note(tr("5. grouped queries: LLaMA's block", "5. 分组查询：LLaMA 的模块"))
 
 Table(
     tr(
@@ -234,9 +234,9 @@ Is `mine` really LLaMA's block? Then it must accept SmolLM2's weights, name for 
 
 <!-- zh -->
 
-前四步几乎不改变块的大小，只有最后一步改变了。而且我们始终没有碰 `Block.forward`：两者的连线都是 Pre-Norm。
+前四步几乎不改变模块的大小，只有最后一步改变了。而且我们始终没有碰 `Block.forward`：两者的连线都是 Pre-Norm。
 
-`mine` 真的是 LLaMA 的块吗？如果是，SmolLM2 的权重就应该能装进去，名字和形状一一对上；把它换进模型，模型也应该毫无察觉。
+`mine` 真的是 LLaMA 的模块吗？如果是，SmolLM2 的权重就应该能装进去，名字和形状一一对上；把它换进模型，模型也应该毫无察觉。
 """
 
 # %%
@@ -261,9 +261,9 @@ The same `Block` runs three more families. This table is read from their configs
 
 <!-- zh -->
 
-logits 没有变，而且上面这段话的每个 token，都经过了你亲手拼出来的那个块。
+logits 没有变，而且上面这段话的每个 token，都经过了你亲手拼出来的那个模块。
 
-## 五个家族，同一个块
+## 五个家族，同一个模块
 
 同一个 `Block` 还能运行另外三个家族。下表是从它们的配置里读出来的；在终端里运行 `lecture inspect 名字`，可以为这些家族的任何检查点打印出其中一列。
 
@@ -303,16 +303,16 @@ BERT is an encoder, trained to fill in hidden characters from both sides. We giv
 
 <!-- zh -->
 
-只有最早问世的 BERT；也只有它末尾没有归一化，因为它的每个块本来就以归一化收尾。表里有两项是新的：
+只有最早问世的 BERT；也只有它末尾没有归一化，因为它的每个模块本来就以归一化收尾。表里有两项是新的：
 
-- Pythia 的**并行**（parallel）连线：注意力和前馈网络都直接读块的输入，两个结果一起加回去。
+- Pythia 的**并行**（parallel）连线：注意力和前馈网络都直接读模块的输入，两个结果一起加回去。
 - T5 的**相对位置偏置**（relative position bias）：每个头、每种距离各有一个可学习的数，直接加到注意力分数上。这就是第 1 课暂且不讲的 `attention` 的 `bias` 参数。`scale` 参数也是为 T5 准备的，它不除以 $\sqrt d$。
 
 ## 真实编码器里的“苹果”
 
 “苹果”可以是水果，也可以是公司。讲义 A 问：如果它是句子里的**第一个词**，而决定词义的“公司”或“吃”出现在后面，会怎样？
 
-BERT 是编码器，它的训练任务是根据两侧的上下文填出被遮住的字。我们给它四个以“苹果”开头的句子，取出最后一个块里这个词的向量，用**余弦**（cosine）来比较：1 表示方向完全相同。
+BERT 是编码器，它的训练任务是根据两侧的上下文填出被遮住的字。我们给它四个以“苹果”开头的句子，取出最后一个模块里这个词的向量，用**余弦**（cosine）来比较：1 表示方向完全相同。
 
 | 标签 | 句子 | 词义 |
 | --- | --- | --- |
@@ -444,7 +444,7 @@ We measure it on five short passages, and make two changes, with no retraining: 
 
 讲义 B 告诫我们：修改或微调基座模型时，归一化的顺序和类型都要与基座一致。这到底有多要紧？先得有个指标。**困惑度**（perplexity）就是 $e^{\text{loss}}$：困惑度为 20，意思是模型的犹豫程度相当于在 20 个等可能的 token 里挑一个。完全瞎猜时，困惑度等于词表大小，这里约为 50,000。
 
-我们在五段英文短文上测量困惑度，并尝试两种改动，都不重新训练：只把正中间的**一个**块改成 Post-Norm；或者把**所有**归一化换成另一种类型，同时保留学到的缩放 γ。
+我们在五段英文短文上测量困惑度，并尝试两种改动，都不重新训练：只把正中间的**一个**模块改成 Post-Norm；或者把**所有**归一化换成另一种类型，同时保留学到的缩放 γ。
 
 **先猜一猜**：哪种改动伤害更大？两个模型的结论一样吗？
 """
@@ -496,7 +496,7 @@ assert (results["GPT-2"][2] > 100 * results["GPT-2"][0]).all()
 Table(
     tr(
         ["Perplexity: mean (range)", "As trained", "One block Post-Norm", "Other norm type"],
-        ["困惑度：均值（范围）", "原样", "一个块改为 Post-Norm", "换归一化类型"],
+        ["困惑度：均值（范围）", "原样", "一个模块改为 Post-Norm", "换归一化类型"],
     ),
     [[title, *(spread(run.tolist(), ",.1f") for run in runs)] for title, runs in results.items()],
 )
@@ -509,7 +509,7 @@ The norm *type* is a puzzle: SmolLM2 hardly notices, and GPT-2 collapses. RMSNor
 
 <!-- zh -->
 
-只改一个块的顺序，两个模型就都毁了，比瞎猜好不了多少。这个块的子层在训练时读到的都是归一化之后的输入，现在却拿到了原始值；后面的每个块在训练时面对的，都是一条从不经过归一化的残差通路，现在 Post-Norm 却把通路本身缩放了。
+只改一个模块的顺序，两个模型就都毁了，比瞎猜好不了多少。这个模块的子层在训练时读到的都是归一化之后的输入，现在却拿到了原始值；后面的每个模块在训练时面对的，都是一条从不经过归一化的残差通路，现在 Post-Norm 却把通路本身缩放了。
 
 归一化**类型**的结果有些奇怪：SmolLM2 几乎不受影响，GPT-2 却崩溃了。与 LayerNorm 相比，RMSNorm 少了两样东西：减均值，以及可学习的平移 β。GPT-2 离不开的是哪一样？我们每次只拿掉一样。
 """
@@ -527,7 +527,7 @@ plot_bars(
         tr("no β", "去掉 β"): no_shift.log(),
         tr("neither: RMSNorm", "两样都去掉：RMSNorm"): neither.log(),
     },
-    xlabel=tr("loss in nats; a dot for each passage", "损失（nat）；每个点是一段短文"),
+    xlabel=tr("loss in nats; a dot for each passage", "损失（奈特）；每个点是一段短文"),
     ylabel=tr("GPT-2's norms", "GPT-2 的归一化"),
 )
 
@@ -642,10 +642,10 @@ None of the faults that we made raised an error. Lesson 8 is about finding such 
 
 ## 小结
 
-- GPT-2、LLaMA、GPT-NeoX、BERT 和 T5 是同一个块，只是零件不同。
+- GPT-2、LLaMA、GPT-NeoX、BERT 和 T5 是同一个模块，只是零件不同。
 - 从 GPT-2 到 LLaMA：RMSNorm、SwiGLU、去掉偏置、旋转位置编码、分组查询。连线不变。
 - 在因果掩码下，一个词的向量不可能依赖它后面的词，任何模型都是如此。
-- 权重离不开它的连线。一个 Post-Norm 块就能毁掉 Pre-Norm 模型，丢掉训练好的 β 也一样。换基座之前，先运行 `lecture inspect`。
+- 权重离不开它的连线。一个 Post-Norm 模块就能毁掉 Pre-Norm 模型，丢掉训练好的 β 也一样。换基座之前，先运行 `lecture inspect`。
 - 只输入前缀，并不能代替掩码。
 
 我们制造的这些故障，没有一个会报错。第 8 课要讲的，就是在事先不知情的时候怎样把这类故障找出来。

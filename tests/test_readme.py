@@ -1,0 +1,26 @@
+"""The README shows the grader's real words, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from lecture_lib import check, set_language
+from lecture_lib.grading.registry import all_exercises
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize(("language", "name"), [("en", "README.md"), ("zh", "README.zh.md")])
+def test_the_feedback_and_the_count_are_real(language, name):
+    set_language(language)
+    text = (ROOT / name).read_text(encoding="utf-8")
+    call, shown = re.search(r">>> (.*?)\n(.*?)```", text, re.DOTALL).groups()
+    assert "".join(shown.split()) == "".join(eval(call, {"check": check}).message.split())
+    assert re.search(rf" {len(all_exercises())} (graded|道)", text)
+
+
+def test_links_between_pages():
+    for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
