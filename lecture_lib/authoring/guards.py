@@ -10,10 +10,11 @@ from lecture_lib.language import LANGUAGES, get_language, set_language
 
 EXEMPT = {"nbval-ignore-output", "pytest-validate-ignore-output"}
 NEVER_RED = {"nbval-skip", "nbval-raises-exception", "raises-exception"}
-PRINTED_FAILURE = re.compile(r"Traceback \(most recent call last\)|\w+Warning: |^FAILED\b", re.M)
+PRINTED_FAILURE = re.compile(r"Traceback \(most recent call last\)|\wWarning: |^FAILED\b", re.M)
+EMBEDDED_IMAGE = re.compile(r"base64,[\w+/=]+")  # by chance, its letters may spell a path
 MACHINE_PATH = re.compile(
     r"(?<![\w.:/<])/(home|Users|root|work|tmp|opt|usr|var|private|srv|mnt)/\S*"
-    r"|\b[A-Z]:\\+\w\S*|\S*[/\\]site-packages\b"
+    r"|\b[A-Z]:\\+\w\S*|[/\\]site-packages\b\S*"
 )
 
 
@@ -52,7 +53,7 @@ def output_problems(output: NotebookNode) -> list[str]:
     if output.get("name") == "stderr":
         return ["it stores a warning"]
     shown = [value for kind, value in output.get("data", {}).items() if kind.startswith("text/")]
-    text = "\n".join([output.get("text", ""), *shown])
+    text = EMBEDDED_IMAGE.sub("", "\n".join([output.get("text", ""), *shown]))
     problems = []
     if PRINTED_FAILURE.search(text) or any(label in text for label in failing_verdicts()):
         problems.append("it stores a failure message, which nbval would take for the right output")

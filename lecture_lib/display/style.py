@@ -35,7 +35,7 @@ def use_course_style() -> None:
             "font.family": [chinese_font(), "DejaVu Sans"],
             "font.size": 10,
             "axes.titlesize": 11,
-            "axes.prop_cycle": mpl.cycler(color=PALETTE),
+            "axes.prop_cycle": f"cycler(color={PALETTE})",
             "axes.spines.top": False,
             "axes.spines.right": False,
             "figure.facecolor": "white",  # stays readable in a dark theme
