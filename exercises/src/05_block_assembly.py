@@ -1,6 +1,6 @@
 # %% [markdown]
 r"""
-# Exercises 5 · Building the block
+# Exercises 5 · Assembling the block
 
 Read a block, write its parts, mend two broken ones, and run a model on parts of your own. Allow about 60 minutes.
 

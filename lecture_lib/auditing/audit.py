@@ -11,9 +11,12 @@ from lecture_lib.auditing.interfaces import Padded, Step, plain_call
 from lecture_lib.auditing.outputs import CannotProbe
 from lecture_lib.auditing.preparing import prepare
 from lecture_lib.auditing.report import Report
-from lecture_lib.auditing.subject import MODES, Subject, threads_for
+from lecture_lib.auditing.subject import MODES, Subject
 from lecture_lib.auditing.survey import Survey
 from lecture_lib.language import tr
+from lecture_lib.threads import one_thread
+
+SMALL_CALL_SECONDS = 0.01
 
 
 def audit(
@@ -44,7 +47,7 @@ def audit(
         survey = Survey(bench, report, padding, cache, max_cuts)
         try:
             if modes:
-                with threads_for(subject.seconds(bench.x)):
+                with one_thread(when=subject.seconds(bench.x) <= SMALL_CALL_SECONDS):
                     survey.run(modes)
         except CannotProbe as error:
             report.complete, report.findings = False, survey.merged_findings()

@@ -18,7 +18,6 @@ from lecture_lib.auditing.state import Snapshot, keep_random_state, seed_everyth
 from lecture_lib.language import tr
 
 Forward = Callable[[Tensor], Any]
-SMALL_CALL_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -179,20 +178,6 @@ class Subject:
         n_modules = max(len(self.names), 10)
         products = batch * time * (self.n_weights() + 16 * time * n_modules)
         return 3e-4 + 2.5e-5 * n_modules + products / 2e10
-
-
-@contextmanager
-def threads_for(seconds: float) -> Iterator[None]:
-    """One thread for a small model: more gain nothing, and on a busy machine cost a great deal."""
-    before = torch.get_num_threads()
-    if before == 1 or seconds > SMALL_CALL_SECONDS:
-        yield
-        return
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def describe(error: Exception) -> str:
