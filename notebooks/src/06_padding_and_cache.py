@@ -468,7 +468,7 @@ figure
 
 # %% [markdown]
 r"""
-Without the cache, the cost grows *faster* than the length, since attention is quadratic. With it, the cost is nearly flat but not quite: the one query still meets every key. The clock shows a smaller gain than the count, because a tiny step is mostly overhead.
+Without the cache, the arithmetic grows *faster* than the length, since attention is quadratic. With it, the cost is nearly flat but not quite: the one query still meets every key. The clock shows a smaller gain than the count, because a tiny step is mostly overhead.
 
 The price is memory: 2 (keys and values) × layers × tokens × width × 4 bytes. That is 2 MiB here, and 4 GiB for one conversation of 4,096 tokens with 32 layers of width 4096. Lesson 7 shows how LLaMA shrinks it.
 
@@ -476,7 +476,7 @@ The price is memory: 2 (keys and values) × layers × tokens × width × 4 bytes
 
 <!-- zh -->
 
-不用缓存，开销比长度涨得**还快**，因为注意力的计算量是平方级的。用了缓存，开销几乎不变，但并非完全不变：那一个查询仍然要和每个键打一次照面。实测的提速没有运算量的差距那么大，因为很小的一步里，时间主要花在固定开销上。
+不用缓存，运算量比长度涨得**还快**，因为注意力的计算量是平方级的。用了缓存，开销几乎不变，但并非完全不变：那一个查询仍然要和每个键打一次照面。实测的提速没有运算量的差距那么大，因为很小的一步里，时间主要花在固定开销上。
 
 代价是内存：2（键和值）× 层数 × token 数 × 宽度 × 4 字节。这里只有 2 MiB；换成 32 层、宽度 4096 的模型，一段 4096 个 token 的对话就要 4 GiB。第 7 课会讲 LLaMA 怎样把它变小。
 
