@@ -322,9 +322,11 @@ A real model stacks several layers of attention. (We open it up in lesson 5; tod
 from lecture_lib import make_decoder
 
 
-def fresh_model(vocab_size, causal, seed=0, n_layers=2):
+def fresh_model(vocab_size, causal, seed=0, n_layers=2, width=32):
     torch.manual_seed(seed)
-    return make_decoder(vocab_size, causal=causal, width=32, n_layers=n_layers, context_length=16)
+    return make_decoder(
+        vocab_size, causal=causal, width=width, n_layers=n_layers, context_length=16
+    )
 
 
 def who_moves(model, ids):
@@ -418,14 +420,14 @@ SEEDS = range(5)
 names = {True: tr("masked", "有掩码"), False: tr("no mask", "无掩码")}
 
 
-def trained_model(corpus, causal, seed):
-    model = fresh_model(len(corpus.vocabulary), causal, seed)
+def trained_model(corpus, causal, seed, width=32, steps=130, lr=1e-2):
+    model = fresh_model(len(corpus.vocabulary), causal, seed, width=width)
 
     def batch_loss():
         ids = corpus.batch(16, 16)  # 16 windows of 16 characters
         return next_token_loss(model(ids), ids)
 
-    return model, train(model, batch_loss, steps=130, lr=1e-2, cooldown=40, label=names[causal])
+    return model, train(model, batch_loss, steps, lr=lr, cooldown=40, label=names[causal])
 
 
 runs = {causal: [trained_model(corpus, causal, seed) for seed in SEEDS] for causal in names}
@@ -564,7 +566,10 @@ MY_TEXT = argparse.__file__
 
 mine = Corpus(load_text(MY_TEXT))
 my_held_out = mine.batch(64, 16, held_out=True)
-my_losses = {c: two_losses(trained_model(mine, c, seed=0)[0], my_held_out) for c in names}
+my_losses = {}
+for causal in names:  # real text has more characters to learn, so: wider, and for longer
+    my_model, _ = trained_model(mine, causal, SEEDS[0], width=64, steps=300, lr=3e-3)
+    my_losses[causal] = two_losses(my_model, my_held_out)
 
 assert np.isclose(*my_losses[True], atol=1e-3)  # true of a masked model on any text
 Table(
@@ -577,7 +582,7 @@ Table(
 
 # %% [markdown]
 r"""
-No one knows the entropy of real text, so there is no floor to point at. The gap between the two columns needs none: an honest model has no gap. (On a very short file both models simply memorise the training part, and both held-out losses are high.)
+No one knows the entropy of real text, so there is no floor to point at. The gap between the two columns needs none: an honest model has no gap. (If the unmasked model shows no gap either, it has not found the trick yet: raise `steps`. On a very short file both models may simply memorise the training part.)
 
 ## Recap
 
@@ -591,7 +596,7 @@ The exercises, linked below, take the example to three positions and have you wr
 
 <!-- zh -->
 
-真实文本的熵没有人知道，也就没有下限可以对照。不过两列数字之间的差距不需要下限来解释：老实的模型没有这个差距。（文件很短时，两个模型都会直接背下训练部分，留出集上的损失都会偏高。）
+真实文本的熵没有人知道，也就没有下限可以对照。不过两列数字之间的差距不需要下限来解释：老实的模型没有这个差距。（如果无掩码的模型也没有差距，说明它还没发现这个窍门，把 `steps` 调大即可。文件很短时，两个模型都可能直接背下训练部分。）
 
 ## 小结
 

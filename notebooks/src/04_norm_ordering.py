@@ -436,7 +436,7 @@ plot_curves(
 r"""
 Deep Post-Norm does not blow up. It **stalls**, at just the unigram loss: its first large updates leave it giving the same answer whatever it reads. A flat loss at that level is a symptom worth remembering. The same model with warm-up learns, and so does a shallow one without. Pre-Norm needs no help.
 
-So Post-Norm is not broken; BERT and the original Transformer use it. It is *touchy*, and more so with depth. We chose a depth and a learning rate at which that shows, and warm-up is no guarantee: try `lr=2e-2`. When one run costs a fortune, the forgiving order wins.
+So Post-Norm is not broken; BERT and the original Transformer use it. It is *touchy*, and more so with depth. We chose a depth and a learning rate at which that shows. Raise `lr` further, and see where warm-up stops being enough. When one run costs a fortune, the forgiving order wins.
 
 ## Recap
 
@@ -452,7 +452,7 @@ The exercises have you write both norms and both steps, and take up lecture B's 
 
 深层的 Post-Norm 并没有爆炸，而是**停滞**了，而且恰好停在一元损失上：最初几次过大的更新，让它不管读到什么都给出同一个答案。损失在这个高度走平，是一个值得记住的症状。同一个模型加上预热就能学会；层数少的，不预热也行。Pre-Norm 则不需要任何帮助。
 
-所以 Post-Norm 并不是错的，BERT 和最初的 Transformer 用的都是它。它只是**娇气**，越深越娇气。我们特意选了能暴露这一点的深度和学习率，而且预热也不是万灵药，不信可以试试 `lr=2e-2`。当训练一次就要花掉一大笔钱时，皮实的那一种自然胜出。
+所以 Post-Norm 并不是错的，BERT 和最初的 Transformer 用的都是它。它只是**娇气**，越深越娇气。我们特意选了能暴露这一点的深度和学习率。你可以把 `lr` 再调大，看看预热到什么时候就不够用了。当训练一次就要花掉一大笔钱时，皮实的那一种自然胜出。
 
 ## 小结
 

@@ -327,12 +327,12 @@ def no_residual(x, steps):
     return x
 
 
-def fit(model, corpus, steps, length):
+def fit(model, corpus, steps, length, lr=1e-2):
     def batch_loss():
         ids = corpus.batch(8, length)
         return next_token_loss(model(ids), ids)
 
-    return train(model, batch_loss, steps, lr=1e-2, warmup=10, cooldown=steps // 2)
+    return train(model, batch_loss, steps, lr=lr, warmup=10, cooldown=steps // 2)
 
 
 wirings = {tr("the six steps", "完整的六步"): pre_norm, tr("no residuals", "去掉残差"): no_residual}
@@ -440,7 +440,7 @@ torch.manual_seed(SEEDS[0])
 my_model = make_decoder(
     len(mine.vocabulary), width=64, n_layers=2, context_length=40, **LLAMA_STYLE
 )
-my_losses = fit(my_model, mine, STEPS, length=40)
+my_losses = fit(my_model, mine, STEPS, length=40, lr=3e-3)
 
 unseen = mine.batch(32, 40, held_out=True)
 assert np.mean(my_losses[-20:]) <= my_losses[0]
