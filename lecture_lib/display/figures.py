@@ -112,15 +112,14 @@ def plot_curves(
     x: Sequence[float] | None = None,
     levels: Mapping[str, float] | None = None,
     title: str = "",
-    log_y: bool = False,
 ) -> Figure:
     """Curves with their spread over seeds, and named horizontal reference levels."""
     figure, (ax,) = new_figure(size=(7.8, 3.4))
     draw_curves(ax, curves, x)
     for index, (label, level) in enumerate((levels or {}).items()):
         ax.axhline(level, color=GREY, linestyle=(0, (1 + 5 * index, 2)), linewidth=1, label=label)
-    ax.set(xlabel=xlabel, ylabel=ylabel, title=title, yscale="log" if log_y else "linear")
-    if not log_y and ax.dataLim.ymin >= 0:
+    ax.set(xlabel=xlabel, ylabel=ylabel, title=title)
+    if ax.dataLim.ymin >= 0:
         ax.set_ylim(bottom=0)
     figure.legend(loc="outside right center")
     return figure

@@ -22,7 +22,6 @@ def train(
     lr: float = 3e-3,
     warmup: int = 0,
     cooldown: int = 0,
-    after_step: Callable[[int], None] | None = None,
     label: str | None = None,
 ) -> list[float]:
     """Take Adam steps on batch_loss(), which draws a fresh batch. Returns each step's loss.
@@ -46,8 +45,6 @@ def train(
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
-            if after_step is not None:
-                after_step(step)
             progress.set_postfix(loss=f"{losses[-1]:.2f}", refresh=False)
             progress.update()
     model.eval()

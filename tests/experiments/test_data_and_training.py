@@ -58,18 +58,15 @@ def test_a_corpus_caps_its_vocabulary_and_keeps_its_end_apart():
 
 
 def test_the_learning_rate_ramps_up_and_down():
-    model, seen = torch.nn.Linear(1, 1, bias=False), []
+    model, before = torch.nn.Linear(1, 1, bias=False), []
     torch.nn.init.zeros_(model.weight)
-    # With a constant gradient, Adam moves by exactly the learning rate.
-    train(
-        model,
-        model.weight.sum,
-        5,
-        lr=1,
-        warmup=2,
-        cooldown=2,
-        after_step=lambda _: seen.append(-model.weight.item()),
-    )
+
+    def batch_loss():  # with a constant gradient, Adam moves by exactly the learning rate
+        before.append(-model.weight.item())
+        return model.weight.sum()
+
+    train(model, batch_loss, 5, lr=1, warmup=2, cooldown=2)
+    seen = [*before[1:], -model.weight.item()]
     assert seen == pytest.approx([0.5, 1.5, 2.5, 3.5, 4.0], abs=1e-4)
     assert not model.training
     with pytest.raises(FloatingPointError, match="step 1"):
