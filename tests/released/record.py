@@ -44,6 +44,7 @@ def write(path, content):
 def record_here(out):
     """Runs inside the release's own tree."""
     from interface import describe
+    from stored_work import record_stored_work
 
     import lecture_lib
 
@@ -54,6 +55,10 @@ def record_here(out):
     write(out / "interface.json", describe(paths))
     english = [*Path().glob("notebooks/*.ipynb"), *Path().glob("exercises/solutions/*.ipynb")]
     write(out / "notebooks.json", {path.as_posix(): code_of(path) for path in sorted(english)})
+    modules = [path.with_suffix("").parts for path in Path("lecture_lib").rglob("*.py")]
+    names = {".".join(parts).removesuffix(".__init__") for parts in modules}
+    write(out / "modules.json", sorted(names - {"lecture_lib.__main__"}))
+    record_stored_work(out)
 
 
 def record(commit):
@@ -67,7 +72,8 @@ def record(commit):
     with tempfile.TemporaryDirectory() as tree, tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(tree, filter="data")
         command = [sys.executable, __file__, "--here", out]
-        subprocess.run(command, cwd=tree, env=os.environ | {"PYTHONPATH": tree}, check=True)
+        own = {"PYTHONPATH": tree, "JUPYTER_DATA_DIR": os.path.join(tree, ".jupyter")}
+        subprocess.run(command, cwd=tree, env=os.environ | own, check=True)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from tests.copies import copy_course
-from tests.marking.making import lecture, notebook, read_gradebook, write_class
 from tests.released.interface import breaks, parameter_breaks
 
 RECORDS = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.json"))
@@ -25,17 +24,6 @@ def read(path):
 @every_release
 def test_nothing_that_was_offered_is_broken(release):
     assert breaks(read(release / "interface.json")) == []
-
-
-@every_release
-def test_filled_in_notebooks_keep_their_marks(release, tmp_path):
-    work = read(release / "notebooks.json")
-    files = {f"ann/{Path(p).name}": notebook(*work[p]) for p in work if "solutions" in p}
-    result = lecture("grade", write_class(tmp_path / "in", files), "--out", tmp_path / "grades.csv")
-    assert result.returncode == 0, result.stderr
-    row = read_gradebook(tmp_path / "grades.csv")["ann"]
-    assert {row[exercise] for exercise in read(release / "interface.json")["exercises"]} == {"1"}
-    assert list(row)[:3] == ["student", "status", "total"] and row["status"] == "ok"
 
 
 # What must be reported, and the edit that causes it: file, old text, new text. None deletes.

@@ -1,0 +1,98 @@
+"""What a release wrote to disk opens whole: filled-in exercises, stored marks, a handout."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lecture_lib.authoring.build import code_cells, read_notebook, write_notebook
+from lecture_lib.cli import main
+from tests.copies import ROOT
+from tests.marking.making import MASK, NAME, RIGHT, command, notebook, read_gradebook, write_class
+from tests.released.stored_work import grade_arguments, unpack
+
+
+def each(name):
+    archives = sorted(Path(__file__).parent.glob(f"*/{name}.tar.xz"))
+    return pytest.mark.parametrize("archive", archives, ids=lambda path: path.parent.name)
+
+
+@each("solved")
+def test_filled_in_notebooks_keep_their_marks(archive, tmp_path):
+    out = tmp_path / "grades.csv"
+    assert main(["grade", str(unpack(archive, tmp_path)), "--out", str(out), "--jobs", "1"]) == 0
+    rows = read_gradebook(out)
+    exercises = json.loads(archive.with_name("interface.json").read_bytes())["exercises"]
+    assert {row[exercise] for row in rows.values() for exercise in exercises} == {"1"}
+    assert {name: row["status"] for name, row in rows.items()} == {"ann": "ok", "li": "ok"}
+    assert list(rows["ann"])[:3] == ["student", "status", "total"]
+
+
+def grade(folder, source):
+    assert main([*map(str, grade_arguments(folder, source)), "--jobs", "1"]) == 0
+    return read_gradebook(folder / "grades.csv")
+
+
+def assert_kept(now, before):
+    """A later release may add columns."""
+    assert {name: {c: now[name][c] for c in row} for name, row in before.items()} == before
+
+
+@each("marking")
+def test_stored_results_outlast_their_uploads_and_take_a_new_one(archive, tmp_path):
+    folder = unpack(archive, tmp_path)
+    before = read_gradebook(folder / "grades.csv")
+    manual = (folder / "grades_manual.csv").read_bytes()
+    shutil.rmtree(folder / "class")
+    shutil.rmtree(folder / "late")
+    write_class(folder, {f"later/enged_15_406_{NAME}": notebook(*RIGHT)})
+    now = grade(folder, "later")
+    assert (before.pop("Eng, Ed")["status"], now["Eng, Ed"]["total"]) == ("absent", "5")
+    assert_kept(now, before)
+    assert (folder / "grades_manual.csv").read_bytes() == manual
+    page = (folder / "grades_feedback/Ash, Ann.html").read_text(encoding="utf-8")
+    assert "Say why, too." in page and "Position 3 is hidden." in page
+    assert "第三个位置被挡住了。" in (folder / "grades_prose.html").read_text(encoding="utf-8")
+    assert list(folder.rglob("*_backup*")) == []
+
+
+@each("marking")
+def test_repeating_the_last_run_changes_no_mark(archive, tmp_path):
+    folder = unpack(archive, tmp_path)
+    before = read_gradebook(folder / "grades.csv")
+    assert before["Ash, Ann"]["total"] == "9.5"
+    assert_kept(grade(folder, "late"), before)
+
+
+def library_files(folder):
+    paths = [path for path in (folder / "lecture_lib").rglob("*") if path.is_file()]
+    return {p.relative_to(folder): p.read_bytes() for p in paths if "__pycache__" not in p.parts}
+
+
+def check_inside(folder):
+    """The line for the mask, from the folder's own library."""
+    arguments = command("check", f"exercises/{NAME}")
+    result = subprocess.run(arguments, cwd=folder, capture_output=True, encoding="utf-8")
+    assert result.returncode == 1, result.stderr
+    return next(line for line in result.stdout.splitlines() if "three_position_mask" in line)
+
+
+def answered(archive, tmp_path):
+    folder = unpack(archive, tmp_path)
+    work = read_notebook(folder / "exercises" / NAME)
+    (cell,) = (c for c in code_cells(work) if c.source.startswith("three_position_mask ="))
+    cell.source = MASK
+    write_notebook(folder / "exercises" / NAME, work)
+    return folder
+
+
+@each("handout")
+def test_a_handout_is_updated_whole_and_keeps_its_answers(archive, tmp_path):
+    folder = answered(archive, tmp_path)
+    notebooks = set(folder.rglob("*.ipynb"))
+    assert main(["init", str(folder)]) == 0
+    assert {p for p in folder.rglob("*.ipynb") if "before_update" not in p.parts} == notebooks
+    assert library_files(folder) == library_files(ROOT)
+    assert "✓" in check_inside(folder)
