@@ -34,5 +34,6 @@ dependencies:
   - pyyaml>=6,<7
   - pip
   - pip:
+      - lazy-loader>=0.4,<0.7
       - latex2mathml>=3.77,<4
       - noto-cjk-sans-jp-regular>=0.0.1,<0.1

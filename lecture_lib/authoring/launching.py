@@ -10,7 +10,8 @@ BINDER = "https://mybinder.org"
 BINDER_BADGE = f"![Binder]({BINDER}/badge_logo.svg)"
 COLAB = "https://colab.research.google.com"
 COLAB_BADGE = f"![Colab]({COLAB}/assets/colab-badge.svg)"
-FONT = "noto-cjk-sans-jp-regular"  # the one package that the lessons need and Colab lacks
+FONT = "noto-cjk-sans-jp-regular"
+COLAB_MAY_LACK = [FONT, "lazy-loader"]  # of the packages that the lessons need
 HUB_BADGE = "![JupyterHub](https://img.shields.io/badge/launch-JupyterHub-F37626)"
 
 
@@ -134,7 +135,7 @@ class Launcher:
             f"# {comment}\n"
             "import importlib.util\nimport subprocess\nimport sys\n\n"
             'if "google.colab" in sys.modules and not importlib.util.find_spec("lecture_lib"):\n'
-            f"    _packages = [{source!r}, {FONT!r}]\n"
+            f"    _packages = {[source, *COLAB_MAY_LACK]!r}\n"
             '    _pip = [sys.executable, "-m", "pip", "install", "--no-deps", *_packages]\n'
             "    _done = subprocess.run(_pip, capture_output=True, text=True)\n"
             "    if _done.returncode:\n"
