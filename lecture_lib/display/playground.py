@@ -6,7 +6,6 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from lecture_lib.display.live import Choice, Control, LiveFigure, Switch
 from lecture_lib.language import tr
 
 
@@ -42,19 +41,3 @@ class Playground(widgets.VBox):
             "[Interactive: run this cell in JupyterLab to play with it.]",
             "[交互图：在 JupyterLab 中运行这个单元格即可动手尝试。]",
         )
-
-
-def as_playground(figure: LiveFigure) -> Playground:
-    def widget(control: Control) -> widgets.ValueWidget:
-        if isinstance(control, Switch):
-            return widgets.Checkbox(control.start, description=control.label)
-        if isinstance(control, Choice):
-            options = list(control.options.items())
-            return widgets.ToggleButtons(
-                options=options, value=control.start, description=control.label
-            )
-        low, high = control.values[0], control.values[-1]
-        slider = widgets.IntSlider if isinstance(low, int) else widgets.FloatSlider
-        return slider(control.start, min=low, max=high, description=control.label)
-
-    return Playground(figure.draw, **{name: widget(c) for name, c in figure.controls.items()})

@@ -1,0 +1,41 @@
+"""The paths under which earlier releases had their modules. Each still imports, as the new module.
+
+Saved notebooks, pickled models and instructors' own checks name these paths. When you move a
+module, add it here, and correct any row that led to it.
+"""
+
+import sys
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+PREFIX = "lecture_lib."
+COURSE = Path(__file__).parents[2]
+MOVED = {
+    "auditing.future": "auditing.probes.future",
+    "display.cache_widget": "compatibility.widgets",
+    "display.depth_widget": "compatibility.widgets",
+    "display.mask_widgets": "compatibility.widgets",
+}
+
+
+def new_path(name: str) -> str | None:
+    """Where the module of this full name has gone, or None if it has not moved."""
+    moved = MOVED.get(name.removeprefix(PREFIX)) if name.startswith(PREFIX) else None
+    return PREFIX + moved if moved else None
+
+
+class OldPaths:
+    """An import hook. It leaves alone a file that someone changed, and so kept, at an old path."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if new_path(name) is None or (COURSE / f"{name.replace('.', '/')}.py").exists():
+            return None
+        return ModuleSpec(name, self)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Python's own empty module will do, since the next method replaces it."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = import_module(str(new_path(module.__name__)))
