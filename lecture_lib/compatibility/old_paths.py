@@ -17,6 +17,15 @@ MOVED = {
     "display.cache_widget": "compatibility.widgets",
     "display.depth_widget": "compatibility.widgets",
     "display.mask_widgets": "compatibility.widgets",
+    "pretrained.bert": "pretrained.families.bert",
+    "pretrained.family": "pretrained.families.family",
+    "pretrained.gpt1": "pretrained.families.gpt1",
+    "pretrained.gpt2": "pretrained.families.gpt2",
+    "pretrained.gpt_neox": "pretrained.families.gpt_neox",
+    "pretrained.llama": "pretrained.families.llama",
+    "pretrained.qwen": "pretrained.families.qwen",
+    "pretrained.rotary": "pretrained.families.rotary",
+    "pretrained.t5": "pretrained.families.t5",
 }
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from lecture_lib.pretrained import bert, gpt1, gpt2, gpt_neox, llama, qwen, t5
 from lecture_lib.pretrained.config import Config
-from lecture_lib.pretrained.family import Family, Model
+from lecture_lib.pretrained.families import bert, gpt1, gpt2, gpt_neox, llama, qwen, t5
+from lecture_lib.pretrained.families.family import Family, Model
 from lecture_lib.pretrained.files import config_folder, read_json, weight_files
 from lecture_lib.pretrained.hub import Name
 from lecture_lib.pretrained.weights import fill

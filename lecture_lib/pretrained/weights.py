@@ -10,7 +10,7 @@ import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
-from lecture_lib.pretrained.family import Family, Model
+from lecture_lib.pretrained.families.family import Family, Model
 from lecture_lib.pretrained.files import list_names
 from lecture_lib.pretrained.speed import speed_up
 

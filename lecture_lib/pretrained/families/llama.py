@@ -6,8 +6,8 @@ from lecture_lib.nn.attention import MultiHeadAttention
 from lecture_lib.nn.block import Block, GatedFeedForward, RMSNorm, pre_norm
 from lecture_lib.nn.model import DecoderOnly, Stack
 from lecture_lib.pretrained.config import Config
-from lecture_lib.pretrained.family import Family, with_head
-from lecture_lib.pretrained.rotary import make_rotary, rope_settings
+from lecture_lib.pretrained.families.family import Family, with_head
+from lecture_lib.pretrained.families.rotary import make_rotary, rope_settings
 
 NAMES: dict[str, str | tuple[str, ...]] = {
     "stack.tokens": "embed_tokens",

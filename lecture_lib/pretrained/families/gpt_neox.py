@@ -8,8 +8,8 @@ from lecture_lib.nn.attention import MultiHeadAttention
 from lecture_lib.nn.block import Block, FeedForward, LayerNorm, parallel, pre_norm
 from lecture_lib.nn.model import DecoderOnly, Stack
 from lecture_lib.pretrained.config import Config
-from lecture_lib.pretrained.family import Family, Model, with_head
-from lecture_lib.pretrained.rotary import make_rotary, rope_settings
+from lecture_lib.pretrained.families.family import Family, Model, with_head
+from lecture_lib.pretrained.families.rotary import make_rotary, rope_settings
 
 NAMES: dict[str, str | tuple[str, ...]] = {
     "stack.tokens": "embed_in",

@@ -8,7 +8,7 @@ from lecture_lib.nn.block import Block, FeedForward, Layer, LayerNorm, post_norm
 from lecture_lib.nn.model import Encoder, Stack
 from lecture_lib.nn.positions import LearnedPositions
 from lecture_lib.pretrained.config import Config
-from lecture_lib.pretrained.family import Family
+from lecture_lib.pretrained.families.family import Family
 
 NAMES: dict[str, str | tuple[str, ...]] = {
     "stack.tokens": "embeddings.word_embeddings",

@@ -6,9 +6,9 @@ from lecture_lib.nn.attention import MultiHeadAttention
 from lecture_lib.nn.block import Block, FeedForward, LayerNorm, post_norm
 from lecture_lib.nn.model import DecoderOnly, Stack
 from lecture_lib.nn.positions import LearnedPositions
-from lecture_lib.pretrained import gpt2
 from lecture_lib.pretrained.config import Config, gelu_tanh
-from lecture_lib.pretrained.family import Family, with_head
+from lecture_lib.pretrained.families import gpt2
+from lecture_lib.pretrained.families.family import Family, with_head
 
 NAMES = gpt2.NAMES | {"stack.tokens": "tokens_embed", "stack.positions": "positions_embed"}
 

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from lecture_lib.nn.block import RMSNorm
 from lecture_lib.nn.model import DecoderOnly
-from lecture_lib.pretrained import llama
 from lecture_lib.pretrained.config import Config
+from lecture_lib.pretrained.families import llama
 
 DEFAULTS = {
     "vocab_size": 151936,

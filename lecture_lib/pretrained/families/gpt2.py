@@ -7,7 +7,7 @@ from lecture_lib.nn.block import Block, FeedForward, LayerNorm, pre_norm
 from lecture_lib.nn.model import DecoderOnly, Stack
 from lecture_lib.nn.positions import LearnedPositions
 from lecture_lib.pretrained.config import Config
-from lecture_lib.pretrained.family import Family, Model, with_head
+from lecture_lib.pretrained.families.family import Family, Model, with_head
 
 NAMES: dict[str, str | tuple[str, ...]] = {
     "stack.tokens": "wte",

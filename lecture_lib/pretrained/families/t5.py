@@ -7,7 +7,7 @@ from lecture_lib.nn.block import Block, FeedForward, GatedFeedForward, RMSNorm, 
 from lecture_lib.nn.model import EncoderDecoder, Stack
 from lecture_lib.nn.positions import RelativePositionBias
 from lecture_lib.pretrained.config import ACTIVATIONS, Config
-from lecture_lib.pretrained.family import Family
+from lecture_lib.pretrained.families.family import Family
 
 
 def stack_names(side: str, ffn_step: int) -> dict[str, str | tuple[str, ...]]:
