@@ -32,7 +32,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook
 
 from lecture_lib.grading.registry import exercises_in
-from lecture_lib.marking.processes import descendants, usable_cores
+from lecture_lib.marking.running.processes import descendants, usable_cores
 
 SOLUTIONS = Path(__file__).parents[1] / "exercises" / "solutions"
 ASSIGNMENT = "week"

@@ -9,10 +9,10 @@ from lecture_lib.grading.progress import progress_table
 from lecture_lib.grading.registry import all_exercises
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED
 from lecture_lib.language import set_language
-from lecture_lib.marking.archives import beside
+from lecture_lib.marking.intake.archives import beside
+from lecture_lib.marking.one_file import Examiner
 from lecture_lib.marking.options import add_running_options, limits_from
-from lecture_lib.marking.papers import Examiner
-from lecture_lib.marking.pool import Pool
+from lecture_lib.marking.running.pool import Pool
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

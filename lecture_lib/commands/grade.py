@@ -8,10 +8,10 @@ from pathlib import Path
 import psutil
 
 from lecture_lib.marking.assignment import every_exercise, read_assignment
+from lecture_lib.marking.intake.roster import read_roster
 from lecture_lib.marking.options import add_running_options, limits_from, positive
-from lecture_lib.marking.processes import usable_cores
-from lecture_lib.marking.roster import read_roster
-from lecture_lib.marking.uploads import other_maximum
+from lecture_lib.marking.results.uploads import other_maximum
+from lecture_lib.marking.running.processes import usable_cores
 from lecture_lib.marking.whole_class import Outputs, Settings, Summary, grade_class
 
 BYTES_PER_JOB = 400e6  # about what a supervisor and an ordinary notebook take together

@@ -4,7 +4,7 @@ import argparse
 import math
 
 from lecture_lib.language import LANGUAGES
-from lecture_lib.marking.limits import Limits
+from lecture_lib.marking.running.limits import Limits
 
 
 def positive(text: str) -> float:

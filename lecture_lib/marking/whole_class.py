@@ -13,22 +13,22 @@ from tqdm import tqdm
 
 from lecture_lib.files import write_atomically
 from lecture_lib.language import set_language
-from lecture_lib.marking import uploads
-from lecture_lib.marking.archives import File, Unpacker, tidy
 from lecture_lib.marking.assignment import Assignment
-from lecture_lib.marking.feedback import feedback_page, page_names
-from lecture_lib.marking.file_names import own_name
-from lecture_lib.marking.limits import Limits
-from lecture_lib.marking.manual import TOTAL, ManualMarks
-from lecture_lib.marking.papers import Examiner, exercise_ids
-from lecture_lib.marking.pool import Pool
-from lecture_lib.marking.report import Tally, class_report, prose_page
-from lecture_lib.marking.roster import Roster, Student
-from lecture_lib.marking.scores import Score, score
+from lecture_lib.marking.intake.archives import File, Unpacker, tidy
+from lecture_lib.marking.intake.file_names import own_name
+from lecture_lib.marking.intake.roster import Roster, Student
+from lecture_lib.marking.intake.submissions import Submission, group_by_student, unwrapped
+from lecture_lib.marking.one_file import Examiner, exercise_ids
+from lecture_lib.marking.results import uploads
+from lecture_lib.marking.results.feedback import feedback_page, page_names
+from lecture_lib.marking.results.manual import TOTAL, ManualMarks
+from lecture_lib.marking.results.report import Tally, class_report, prose_page
+from lecture_lib.marking.results.scores import Score, score
+from lecture_lib.marking.results.store import Store, in_use
+from lecture_lib.marking.results.student_marks import Marks, combine, latest
+from lecture_lib.marking.running.limits import Limits
+from lecture_lib.marking.running.pool import Pool
 from lecture_lib.marking.sheets import Row, as_text, sheet
-from lecture_lib.marking.store import Store, in_use
-from lecture_lib.marking.student_marks import Marks, combine, latest
-from lecture_lib.marking.submissions import Submission, group_by_student, unwrapped
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from nbformat.v4 import new_code_cell, new_notebook
 
-from lecture_lib.marking.limits import Limits
-from lecture_lib.marking.pool import Pool
+from lecture_lib.marking.running.limits import Limits
+from lecture_lib.marking.running.pool import Pool
 from tests.marking.making import ATTENTION, BODY, FLIPPED_MASK, HEAD, MASK, UNSCALED
 
 SCALED = HEAD + BODY.replace("math.sqrt(q.shape[-1])", "q.shape[-1] ** Config.power")

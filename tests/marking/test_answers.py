@@ -6,9 +6,9 @@ from contextlib import closing
 import psutil
 import pytest
 
-from lecture_lib.marking.limits import Limits
-from lecture_lib.marking.pool import CAN_FORK, Pool
-from lecture_lib.marking.processes import is_alive
+from lecture_lib.marking.running.limits import Limits
+from lecture_lib.marking.running.pool import CAN_FORK, Pool
+from lecture_lib.marking.running.processes import is_alive
 from tests.marking.making import (
     ATTENTION,
     BLANK_ATTENTION,

@@ -15,10 +15,10 @@ import pytest
 
 from lecture_lib.cli import main
 from lecture_lib.grading.registry import all_exercises, mistake_title
-from lecture_lib.marking import papers
-from lecture_lib.marking.feedback import page_names
-from lecture_lib.marking.pool import Pool
-from lecture_lib.marking.processes import is_alive
+from lecture_lib.marking import one_file
+from lecture_lib.marking.results.feedback import page_names
+from lecture_lib.marking.running.pool import Pool
+from lecture_lib.marking.running.processes import is_alive
 from tests.marking.making import (
     ATTENTION,
     BLANK_ATTENTION,

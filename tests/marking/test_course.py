@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from lecture_lib.grading.registry import exercises_in, prose_questions_in
-from lecture_lib.marking.limits import Limits
-from lecture_lib.marking.notebooks import Notebook, read_cell
-from lecture_lib.marking.pool import Pool
+from lecture_lib.marking.intake.notebooks import Notebook, read_cell
+from lecture_lib.marking.running.limits import Limits
+from lecture_lib.marking.running.pool import Pool
 from tests.grading import notebook_answers
 
 each_notebook = pytest.mark.parametrize("notebook", notebook_answers.NOTEBOOKS)

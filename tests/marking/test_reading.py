@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lecture_lib.marking.notebooks import identify, read_notebook
+from lecture_lib.marking.intake.notebooks import identify, read_notebook
 from lecture_lib.marking.text import Unreadable
 from tests.marking.making import notebook
 

@@ -8,8 +8,8 @@ import zipfile
 
 import pytest
 
-from lecture_lib.marking.archives import Unpacker
-from lecture_lib.marking.submissions import group_by_student, unwrapped
+from lecture_lib.marking.intake.archives import Unpacker
+from lecture_lib.marking.intake.submissions import group_by_student, unwrapped
 from tests.marking.making import NAME, write_class, write_zip
 
 NOTEBOOKS = ["01_causal_mask", "02_three_architectures"]

@@ -9,8 +9,8 @@ from filelock import FileLock
 
 from lecture_lib.cli import main
 from lecture_lib.marking.assignment import read_assignment
-from lecture_lib.marking.pages import with_formulas
-from lecture_lib.marking.roster import read_roster
+from lecture_lib.marking.intake.roster import read_roster
+from lecture_lib.marking.results.pages import with_formulas
 from lecture_lib.marking.sheets import read_sheet
 from tests.copies import ROOT
 from tests.marking.making import (

@@ -13,8 +13,8 @@ from typing import Any
 
 import psutil
 
-from lecture_lib.marking import processes
-from lecture_lib.marking.limits import Limits
+from lecture_lib.marking.running import processes
+from lecture_lib.marking.running.limits import Limits
 
 CAN_FORK = sys.platform == "linux"  # macOS has fork, but its system libraries don't survive one
 ENVIRONMENT = {

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from lecture_lib.grading.registry import all_exercises, all_questions
 from lecture_lib.marking.assignment import Assignment, unknown
+from lecture_lib.marking.intake.submissions import Submission
 from lecture_lib.marking.sheets import as_text, column, plain_id, read_sheet, sheet
-from lecture_lib.marking.submissions import Submission
 
 HEADER = ["item", "student", "student_id", "score", "comment", "answer"]
 TOTAL = "total"

@@ -24,11 +24,11 @@ from lecture_lib.grading.checking import check_within
 from lecture_lib.grading.registry import all_exercises, all_questions
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, Result, verdict
 from lecture_lib.language import set_language
-from lecture_lib.marking.cells import demonstrations
-from lecture_lib.marking.limits import Limits
-from lecture_lib.marking.originals import Originals
-from lecture_lib.marking.session import Session, Version, is_from_library
-from lecture_lib.marking.shell import the_shell
+from lecture_lib.marking.running.cells import demonstrations
+from lecture_lib.marking.running.execution import Session, Version, is_from_library
+from lecture_lib.marking.running.limits import Limits
+from lecture_lib.marking.running.shell import the_shell
+from lecture_lib.marking.running.undo_patches import Originals
 from lecture_lib.marking.text import Note, printable
 
 MOST_NOTES = 10

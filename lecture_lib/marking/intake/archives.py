@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lecture_lib.marking.file_names import MOODLE, without_colab_mark
+from lecture_lib.marking.intake.file_names import MOODLE, without_colab_mark
 from lecture_lib.marking.text import Note, Unreadable, printable
 
 MOST_MEMBERS = 100_000

@@ -14,8 +14,8 @@ from typing import Any
 
 from lecture_lib.files import write_atomically
 from lecture_lib.grading.result import Result
-from lecture_lib.marking.archives import File
-from lecture_lib.marking.student_marks import Paper
+from lecture_lib.marking.intake.archives import File
+from lecture_lib.marking.results.student_marks import Paper
 from lecture_lib.marking.text import Note
 
 

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from lecture_lib.marking.archives import File
-from lecture_lib.marking.file_names import (
+from lecture_lib.marking.intake.archives import File
+from lecture_lib.marking.intake.file_names import (
     MOODLE,
     STUDENT_NUMBER,
     Owner,
@@ -18,7 +18,7 @@ from lecture_lib.marking.file_names import (
     platform_owner,
     words,
 )
-from lecture_lib.marking.roster import Roster, Student
+from lecture_lib.marking.intake.roster import Roster, Student
 from lecture_lib.marking.text import Note
 
 COURSE_FOLDERS = {"exercises", "notebooks", "solutions", "zh"}

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lecture_lib.marking.archives import File
-from lecture_lib.marking.file_names import Owner, words
+from lecture_lib.marking.intake.archives import File
+from lecture_lib.marking.intake.file_names import Owner, words
 from lecture_lib.marking.sheets import column, heading, plain_id, read_sheet
 from lecture_lib.marking.text import Note
 

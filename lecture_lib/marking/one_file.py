@@ -11,15 +11,15 @@ from pathlib import Path
 import lecture_lib
 from lecture_lib.grading.registry import all_exercises
 from lecture_lib.grading.result import Result
-from lecture_lib.marking.archives import File
-from lecture_lib.marking.file_names import name_pattern
-from lecture_lib.marking.likeness import likenesses
-from lecture_lib.marking.notebooks import Notebook, identify, read_notebook, read_script
-from lecture_lib.marking.pool import Pool
-from lecture_lib.marking.prose import prose_in
-from lecture_lib.marking.scripts import scripts_for
-from lecture_lib.marking.store import Store, digest
-from lecture_lib.marking.student_marks import Paper
+from lecture_lib.marking.intake.archives import File
+from lecture_lib.marking.intake.file_names import name_pattern
+from lecture_lib.marking.intake.notebooks import Notebook, identify, read_notebook, read_script
+from lecture_lib.marking.intake.prose import prose_in
+from lecture_lib.marking.intake.scripts import scripts_for
+from lecture_lib.marking.results.signs_of_copying import likenesses
+from lecture_lib.marking.results.store import Store, digest
+from lecture_lib.marking.results.student_marks import Paper
+from lecture_lib.marking.running.pool import Pool
 from lecture_lib.marking.text import Note, Unreadable
 
 NOT_OURS = Note(

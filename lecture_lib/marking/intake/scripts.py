@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from lecture_lib.marking.archives import File
-from lecture_lib.marking.file_names import COPY_MARK
-from lecture_lib.marking.notebooks import read_script
+from lecture_lib.marking.intake.archives import File
+from lecture_lib.marking.intake.file_names import COPY_MARK
+from lecture_lib.marking.intake.notebooks import read_script
 from lecture_lib.marking.text import Unreadable
 
 USES = re.compile(r"^[ \t]*(?:from|import|%run(?: +-\w)*) +(?:\./)?[\"']?([\w-]+)", re.MULTILINE)

@@ -14,8 +14,8 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from lecture_lib.cell_errors import full_width_advice
-from lecture_lib.marking.cells import Piece, pieces, placeholder_name
-from lecture_lib.marking.shell import provide_names, the_shell
+from lecture_lib.marking.running.cells import Piece, pieces, placeholder_name
+from lecture_lib.marking.running.shell import provide_names, the_shell
 from lecture_lib.marking.text import Note, printable
 
 

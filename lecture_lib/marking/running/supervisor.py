@@ -22,9 +22,9 @@ from typing import Any
 import psutil
 
 from lecture_lib.language import set_language
-from lecture_lib.marking import limits as stops
-from lecture_lib.marking import processes
-from lecture_lib.marking.limits import Limits
+from lecture_lib.marking.running import limits as stops
+from lecture_lib.marking.running import processes
+from lecture_lib.marking.running.limits import Limits
 from lecture_lib.marking.text import Note
 
 MOST_STOPS = 10
@@ -93,7 +93,7 @@ class Supervisor:
         processes.reap_children()
 
     def _forked(self, folder: Path) -> int:
-        from lecture_lib.marking import runner
+        from lecture_lib.marking.running import runner
 
         assert sys.platform != "win32"
         if pid := os.fork():
@@ -192,7 +192,7 @@ def main(root: Path) -> None:
 
     signal.signal(signal.SIGTERM, leave)
     if supervisor.fork:
-        from lecture_lib.marking.runner import warm_up
+        from lecture_lib.marking.running.runner import warm_up
 
         warm_up()
         gc.freeze()  # or each runner's collector would touch, and so copy, every page

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from lecture_lib.grading.registry import all_questions, prose_questions_in
-from lecture_lib.marking.notebooks import Cell
+from lecture_lib.marking.intake.notebooks import Cell
 from lecture_lib.marking.text import printable
 
 MODEL_ANSWER = re.compile(r"<summary>(Model answer|参考答案)")

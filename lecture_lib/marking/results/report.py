@@ -7,11 +7,11 @@ from lecture_lib.grading.registry import all_exercises, all_questions
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, PASSED
 from lecture_lib.language import tr
 from lecture_lib.marking.assignment import Assignment
-from lecture_lib.marking.feedback import lesson_title
-from lecture_lib.marking.likeness import fingerprint
-from lecture_lib.marking.pages import render
-from lecture_lib.marking.scores import Score
-from lecture_lib.marking.student_marks import ABSENT, OK, Marks
+from lecture_lib.marking.results.feedback import lesson_title
+from lecture_lib.marking.results.pages import render
+from lecture_lib.marking.results.scores import Score
+from lecture_lib.marking.results.signs_of_copying import fingerprint
+from lecture_lib.marking.results.student_marks import ABSENT, OK, Marks
 from lecture_lib.marking.text import Note
 
 MOST_MISTAKES = 25

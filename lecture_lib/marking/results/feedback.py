@@ -11,10 +11,10 @@ from lecture_lib.grading.registry import all_exercises, exercises_in, prose_ques
 from lecture_lib.grading.result import NOT_ATTEMPTED, status_label
 from lecture_lib.language import tr
 from lecture_lib.marking.assignment import Assignment
-from lecture_lib.marking.notebooks import read_notebook
-from lecture_lib.marking.pages import render
-from lecture_lib.marking.scores import Score
-from lecture_lib.marking.student_marks import Marks
+from lecture_lib.marking.intake.notebooks import read_notebook
+from lecture_lib.marking.results.pages import render
+from lecture_lib.marking.results.scores import Score
+from lecture_lib.marking.results.student_marks import Marks
 from lecture_lib.marking.text import Unreadable
 
 RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)

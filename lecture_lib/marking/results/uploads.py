@@ -6,10 +6,10 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from lecture_lib.marking.file_names import ANONYMOUS, CANVAS, MOODLE
-from lecture_lib.marking.roster import Roster, Student
+from lecture_lib.marking.intake.file_names import ANONYMOUS, CANVAS, MOODLE
+from lecture_lib.marking.intake.roster import Roster, Student
+from lecture_lib.marking.intake.submissions import Submission
 from lecture_lib.marking.sheets import Row, as_text, column, number
-from lecture_lib.marking.submissions import Submission
 
 GRADES = ("grade", "成绩", "评分", "分数", "bewertung", "note", "calificación")
 MAXIMA = ("maximum grade", "最高分", "最高成绩", "最高分数", "满分", "bestwertung")

@@ -8,8 +8,8 @@ from functools import cache
 
 from lecture_lib.files import installed_course
 from lecture_lib.grading.registry import exercises_in
-from lecture_lib.marking.cells import UNPARSABLE
-from lecture_lib.marking.notebooks import Cell, read_notebook
+from lecture_lib.marking.intake.notebooks import Cell, read_notebook
+from lecture_lib.marking.running.cells import UNPARSABLE
 from lecture_lib.marking.text import Note, Unreadable
 
 ANSWER_KEY = re.compile(

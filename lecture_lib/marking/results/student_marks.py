@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lecture_lib.grading.result import NOT_ATTEMPTED, PASSED, Result
-from lecture_lib.marking import limits
-from lecture_lib.marking.submissions import Submission
+from lecture_lib.marking.intake.submissions import Submission
+from lecture_lib.marking.running import limits
 from lecture_lib.marking.text import Note
 
 OK, UNREADABLE, AMBIGUOUS, DUPLICATE = "ok", "unreadable", "ambiguous", "duplicate"

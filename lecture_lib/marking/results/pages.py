@@ -48,7 +48,7 @@ def with_formulas(text: str) -> Markup:
 
 @cache
 def environment() -> Environment:
-    loader = PackageLoader("lecture_lib.marking")
+    loader = PackageLoader("lecture_lib.marking.results")
     found = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     found.globals.update(tr=tr, language=get_language)
     found.filters.update(with_formulas=with_formulas, number=number, mistake_title=mistake_title)

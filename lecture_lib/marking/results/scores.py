@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from lecture_lib.grading.registry import all_questions
 from lecture_lib.marking.assignment import Assignment
-from lecture_lib.marking.manual import TOTAL, Entry, excerpt
-from lecture_lib.marking.student_marks import NO_ANSWERS, Marks
+from lecture_lib.marking.results.manual import TOTAL, Entry, excerpt
+from lecture_lib.marking.results.student_marks import NO_ANSWERS, Marks
 from lecture_lib.marking.text import Note
 
 

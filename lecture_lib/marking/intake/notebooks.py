@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from lecture_lib.files import decode_text
 from lecture_lib.language import LANGUAGES
-from lecture_lib.marking.file_names import name_pattern
+from lecture_lib.marking.intake.file_names import name_pattern
 from lecture_lib.marking.text import Unreadable
 
 LARGEST_MB = 50

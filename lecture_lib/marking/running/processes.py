@@ -18,13 +18,13 @@ PATIENCE = 10  # seconds to wait for ended processes to be gone
 
 def python_command(module: str, argument: str) -> list[str]:
     """Calls the module's main(Path) in a Python that imports what this one does."""
-    root = str(Path(__file__).absolute().parents[2])  # of the lecture_lib that was started
+    root = str(Path(__file__).absolute().parents[3])  # of the lecture_lib that was started
     # The working folder may hold students' files, so it counts only if it is that root.
     found = [os.path.abspath(path) for path in sys.path]
     paths = [path for path in found if path != os.getcwd() or path == root] + [root]
     code = (
         "import sys, json, pathlib; sys.path[:] = json.loads(sys.argv.pop()); "
-        f"from lecture_lib.marking.{module} import main; "
+        f"from lecture_lib.marking.running.{module} import main; "
         "main(pathlib.Path(sys.argv.pop()))"
     )
     return [sys.executable, "-P", "-X", "utf8", "-c", code, argument, json.dumps(paths)]
