@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from lecture_lib.authoring.catalog import editions
-from lecture_lib.authoring.execution import is_progress_bar
-from lecture_lib.authoring.guards import cell_problems, markers
-from lecture_lib.authoring.sources import UNSAVED
+from lecture_lib.authoring.notebooks.catalog import editions
+from lecture_lib.authoring.notebooks.execution import is_progress_bar
+from lecture_lib.authoring.notebooks.guards import cell_problems, markers
+from lecture_lib.authoring.notebooks.sources import UNSAVED
 
 ROOT = Path(__file__).parent
 ON_REQUEST = ("browser", "packaging", "slow")  # markers

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch  # noqa: F401  (a notebook has imported it before its first check)
 
-from lecture_lib.authoring.sources import render_cells
+from lecture_lib.authoring.notebooks.sources import render_cells
 
 SOURCES = Path(__file__).parents[1] / "exercises" / "src"
 

@@ -24,8 +24,8 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
-from lecture_lib.authoring.build import read_notebook
-from lecture_lib.authoring.catalog import Edition, editions
+from lecture_lib.authoring.notebooks.build import read_notebook
+from lecture_lib.authoring.notebooks.catalog import Edition, editions
 
 ROOT = Path(__file__).resolve().parents[1]
 BUDGET = (60, 1.0)  # seconds on two cores, and GB

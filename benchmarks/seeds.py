@@ -8,10 +8,10 @@ import re
 import sys
 from pathlib import Path
 
-from lecture_lib.authoring.build import code_cells, render
-from lecture_lib.authoring.catalog import editions
-from lecture_lib.authoring.execution import execute
-from lecture_lib.authoring.guards import notebook_problems
+from lecture_lib.authoring.notebooks.build import code_cells, render
+from lecture_lib.authoring.notebooks.catalog import editions
+from lecture_lib.authoring.notebooks.execution import execute
+from lecture_lib.authoring.notebooks.guards import notebook_problems
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from alternating import print_header, print_row, summary
 
-from lecture_lib.authoring.sources import render_cells
+from lecture_lib.authoring.notebooks.sources import render_cells
 from lecture_lib.display.playground import Playground
 
 SOURCES = Path(__file__).resolve().parents[1] / "notebooks" / "src"

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from lecture_lib.authoring.build import build, is_edited, is_stale, read_notebook
-from lecture_lib.authoring.catalog import Edition, editions
-from lecture_lib.authoring.guards import notebook_problems
-from lecture_lib.authoring.signing import record_checksum
+from lecture_lib.authoring.notebooks.build import build, is_edited, is_stale, read_notebook
+from lecture_lib.authoring.notebooks.catalog import Edition, editions
+from lecture_lib.authoring.notebooks.guards import notebook_problems
+from lecture_lib.authoring.notebooks.signing import record_checksum
 from lecture_lib.language import LANGUAGES
 
 

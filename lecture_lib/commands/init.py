@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from lecture_lib.authoring.handout import Selection, lessons_named
-from lecture_lib.authoring.signing import sign_unchanged
-from lecture_lib.authoring.working_copy import BACKUPS, has_solutions, lay_out, read_record
+from lecture_lib.authoring.handouts.contents import Selection, lessons_named
+from lecture_lib.authoring.handouts.updating import BACKUPS, has_solutions, lay_out, read_record
+from lecture_lib.authoring.notebooks.signing import sign_unchanged
 from lecture_lib.files import installed_course
 from lecture_lib.language import LANGUAGES
 

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from lecture_lib.authoring.badges import write_badges
-from lecture_lib.authoring.launching import (
+from lecture_lib.authoring.handouts.badges import write_badges
+from lecture_lib.authoring.handouts.launch_urls import (
     Launcher,
     ask_git,
     branch_and_folder,

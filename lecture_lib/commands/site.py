@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lecture_lib.authoring.site import build_site
+from lecture_lib.authoring.site.build import build_site
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lecture_lib.authoring.signing import CHECKSUMS, sign_unchanged
+from lecture_lib.authoring.notebooks.signing import CHECKSUMS, sign_unchanged
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

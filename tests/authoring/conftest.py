@@ -1,6 +1,6 @@
 import pytest
 
-from lecture_lib.authoring import build
+from lecture_lib.authoring.notebooks import build
 from lecture_lib.cli import main
 
 LESSON = '''# %% [markdown]

@@ -1,9 +1,9 @@
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from lecture_lib.authoring.build import read_notebook, write_notebook
-from lecture_lib.authoring.catalog import Edition, built_editions, editions, navigation
-from lecture_lib.authoring.execution import execute
+from lecture_lib.authoring.notebooks.build import read_notebook, write_notebook
+from lecture_lib.authoring.notebooks.catalog import Edition, built_editions, editions, navigation
+from lecture_lib.authoring.notebooks.execution import execute
 from lecture_lib.cli import main
 from tests.authoring.edits import replace_in, snapshot
 

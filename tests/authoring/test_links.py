@@ -4,8 +4,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from lecture_lib.authoring.build import read_notebook
-from lecture_lib.authoring.launching import Launcher, repository_address
+from lecture_lib.authoring.handouts.launch_urls import Launcher, repository_address
+from lecture_lib.authoring.notebooks.build import read_notebook
 from lecture_lib.cli import main
 from tests.authoring.edits import replace_in, snapshot
 

@@ -1,7 +1,7 @@
 import pytest
 
-from lecture_lib.authoring.catalog import Edition, editions
-from lecture_lib.authoring.site import relink
+from lecture_lib.authoring.notebooks.catalog import Edition, editions
+from lecture_lib.authoring.site.build import relink
 from lecture_lib.cli import main
 from tests.authoring.edits import replace_in, snapshot
 

@@ -1,6 +1,6 @@
 import pytest
 
-from lecture_lib.authoring.sources import code_in, fill_answers, prose_in
+from lecture_lib.authoring.notebooks.sources import code_in, fill_answers, prose_in
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 from nbformat.sign import NotebookNotary
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from lecture_lib.authoring.build import is_edited, read_notebook, write_notebook
-from lecture_lib.authoring.catalog import LINK, built_editions
-from lecture_lib.authoring.working_copy import BACKUPS, RECORD, fingerprint, lay_out
+from lecture_lib.authoring.handouts.updating import BACKUPS, RECORD, fingerprint, lay_out
+from lecture_lib.authoring.notebooks.build import is_edited, read_notebook, write_notebook
+from lecture_lib.authoring.notebooks.catalog import LINK, built_editions
 from lecture_lib.cli import main
 from tests.authoring.edits import replace_in, snapshot
 from tests.copies import ROOT

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from lecture_lib.authoring.build import write_notebook
+from lecture_lib.authoring.notebooks.build import write_notebook
 from tests.browser.chromium import open_page
 from tests.browser.lab import NOTEBOOK, complaints, run_all, save, start_lab, wait_for_kernel
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lecture_lib import check, set_language
-from lecture_lib.authoring.site_questions import rules_of
+from lecture_lib.authoring.site.questions import rules_of
 from lecture_lib.grading.arrays import read_numbers
 from lecture_lib.grading.registry import all_exercises, exercises_in
 from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExercise

@@ -4,8 +4,8 @@ import contextlib
 import io
 from functools import cache
 
-from lecture_lib.authoring.catalog import editions
-from lecture_lib.authoring.sources import render_cells
+from lecture_lib.authoring.notebooks.catalog import editions
+from lecture_lib.authoring.notebooks.sources import render_cells
 from lecture_lib.language import get_language, set_language
 from tests.copies import ROOT
 

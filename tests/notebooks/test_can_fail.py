@@ -5,8 +5,8 @@ import re
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from lecture_lib.authoring.build import code_cells, read_notebook, write_notebook
-from lecture_lib.authoring.guards import cell_problems
+from lecture_lib.authoring.notebooks.build import code_cells, read_notebook, write_notebook
+from lecture_lib.authoring.notebooks.guards import cell_problems
 from tests.copies import copy_course
 from tests.notebooks.running import run_tests
 

@@ -5,10 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from lecture_lib.authoring.build import code_cells, is_edited, is_stale, read_notebook, render
-from lecture_lib.authoring.catalog import LINK, START, Edition, editions
-from lecture_lib.authoring.guards import EXEMPT, markers, notebook_problems
-from lecture_lib.authoring.signing import checksum, read_checksums
+from lecture_lib.authoring.notebooks.build import (
+    code_cells,
+    is_edited,
+    is_stale,
+    read_notebook,
+    render,
+)
+from lecture_lib.authoring.notebooks.catalog import LINK, START, Edition, editions
+from lecture_lib.authoring.notebooks.guards import EXEMPT, markers, notebook_problems
+from lecture_lib.authoring.notebooks.signing import checksum, read_checksums
 from lecture_lib.display.live import script
 from tests.copies import ROOT
 

@@ -7,10 +7,10 @@ import tokenize
 
 import pytest
 
-from lecture_lib.authoring.build import render
-from lecture_lib.authoring.catalog import editions
-from lecture_lib.authoring.guards import markers
-from lecture_lib.authoring.sources import CHINESE, CLAIMS, REVEAL
+from lecture_lib.authoring.notebooks.build import render
+from lecture_lib.authoring.notebooks.catalog import editions
+from lecture_lib.authoring.notebooks.guards import markers
+from lecture_lib.authoring.notebooks.sources import CHINESE, CLAIMS, REVEAL
 from lecture_lib.grading.arrays import columns
 from tests.copies import ROOT
 

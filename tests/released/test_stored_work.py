@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lecture_lib.authoring.build import code_cells, read_notebook, write_notebook
+from lecture_lib.authoring.notebooks.build import code_cells, read_notebook, write_notebook
 from lecture_lib.cli import main
 from tests.copies import ROOT
 from tests.marking.making import MASK, NAME, RIGHT, command, notebook, read_gradebook, write_class

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 from nbformat.v4 import new_code_cell
 
-from lecture_lib.authoring.build import read_notebook, write_notebook
-from lecture_lib.authoring.catalog import built_editions
-from lecture_lib.authoring.launching import FONT
+from lecture_lib.authoring.handouts.launch_urls import FONT
+from lecture_lib.authoring.notebooks.build import read_notebook, write_notebook
+from lecture_lib.authoring.notebooks.catalog import built_editions
 from lecture_lib.cli import main
 from tests.copies import ROOT, commit_all, copy_course
 

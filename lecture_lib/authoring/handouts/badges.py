@@ -7,9 +7,9 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from lecture_lib.authoring.build import LAUNCH_TAG, is_launch_cell, read_notebook, title
-from lecture_lib.authoring.catalog import Edition, built_editions
-from lecture_lib.authoring.launching import Launcher
+from lecture_lib.authoring.handouts.launch_urls import Launcher
+from lecture_lib.authoring.notebooks.build import LAUNCH_TAG, is_launch_cell, read_notebook, title
+from lecture_lib.authoring.notebooks.catalog import Edition, built_editions
 from lecture_lib.files import write_atomically
 
 READMES = {"en": "README.md", "zh": "README.zh.md"}

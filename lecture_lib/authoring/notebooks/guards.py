@@ -5,8 +5,8 @@ import re
 
 from nbformat import NotebookNode
 
-from lecture_lib.authoring.build import is_launch_cell
-from lecture_lib.authoring.sources import CLAIMS, LIVE, UNSAVED
+from lecture_lib.authoring.notebooks.build import is_launch_cell
+from lecture_lib.authoring.notebooks.sources import CLAIMS, LIVE, UNSAVED
 from lecture_lib.display.live import MARK
 from lecture_lib.display.results import FAILS, HOLDS
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, status_label

@@ -11,7 +11,7 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.search.en import SearchEnglish
 
-FILES = Path(__file__).with_name("site_files")
+FILES = Path(__file__).with_name("files")
 CHINESE_RUN = re.compile(r"[\u4e00-\u9fff]+")
 # Sphinx's search page uses splitQuery if it is defined.
 SPLIT_QUERY = r"""

@@ -14,10 +14,11 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from lecture_lib.authoring.build import is_launch_cell, read_notebook, write_notebook
-from lecture_lib.authoring.catalog import FOLDERS, LINK, START, Edition, built_editions
-from lecture_lib.authoring.handout import unanswered
-from lecture_lib.authoring.site_pages import (
+from lecture_lib.authoring.handouts.contents import unanswered
+from lecture_lib.authoring.handouts.updating import lay_out
+from lecture_lib.authoring.notebooks.build import is_launch_cell, read_notebook, write_notebook
+from lecture_lib.authoring.notebooks.catalog import FOLDERS, LINK, START, Edition, built_editions
+from lecture_lib.authoring.site.pages import (
     NEEDS_KERNEL,
     Cells,
     Places,
@@ -28,7 +29,6 @@ from lecture_lib.authoring.site_pages import (
     with_notes,
     with_questions,
 )
-from lecture_lib.authoring.working_copy import lay_out
 from lecture_lib.language import LANGUAGES, get_language, set_language, tr
 
 NEEDS = ["sphinx", "myst_nb", "sphinx_book_theme", "sphinx-mathjax-offline"]
@@ -156,7 +156,7 @@ def stage(root: Path, pages: list[Edition], language: str, folder: Path) -> None
             write_notebook(folder / f"{page(edition)}.ipynb", notebook)
     finally:
         set_language(before)
-    settings = "from lecture_lib.authoring.site_settings import settings\n"
+    settings = "from lecture_lib.authoring.site.sphinx_settings import settings\n"
     settings += f"globals().update(settings({language!r}))\n"
     (folder / "conf.py").write_text(settings, encoding="utf-8")
 

@@ -14,12 +14,12 @@ from matplotlib.image import imread
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from lecture_lib.authoring.site_questions import rules_of
-from lecture_lib.authoring.sources import CLAIMS, REVEAL, UNSAVED
+from lecture_lib.authoring.notebooks.sources import CLAIMS, REVEAL, UNSAVED
+from lecture_lib.authoring.site.questions import rules_of
 from lecture_lib.grading.registry import all_exercises, all_questions
 from lecture_lib.language import tr
 
-FILES = Path(__file__).with_name("site_files")
+FILES = Path(__file__).with_name("files")
 NEEDS_KERNEL = "needs-kernel"
 LEAST_SCALE = 0.75  # a picture shrinks this far, and then scrolls
 PREDICT = re.compile(r"\*\*(Predict\.?|先猜一猜)\*\*")

@@ -12,7 +12,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbformat.sign import NotebookNotary
 
-from lecture_lib.authoring.build import is_launch_cell, read_notebook
+from lecture_lib.authoring.notebooks.build import is_launch_cell, read_notebook
 from lecture_lib.files import write_atomically
 
 CHECKSUMS = "notebooks/checksums.json"

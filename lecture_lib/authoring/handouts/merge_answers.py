@@ -16,7 +16,7 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from lecture_lib.authoring.build import is_launch_cell
+from lecture_lib.authoring.notebooks.build import is_launch_cell
 
 ALIKE = 0.6  # the share of text that an edited cell has in common with ours
 # Release be4fbe2 kept no list of the cells that it handed out, so here it is, by notebook.

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from nbformat import NotebookNode
 
-from lecture_lib.authoring.sources import CLAIMS
+from lecture_lib.authoring.notebooks.sources import CLAIMS
 
 
 def is_set_up(cell: NotebookNode) -> bool:

@@ -14,10 +14,10 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from lecture_lib.authoring.build import is_launch_cell, read_notebook, stored_stamp
-from lecture_lib.authoring.carrying import carry_over, digest, first_release_cells
-from lecture_lib.authoring.catalog import FOLDERS
-from lecture_lib.authoring.handout import FIRST_TIME, Selection, handout_files
+from lecture_lib.authoring.handouts.contents import FIRST_TIME, Selection, handout_files
+from lecture_lib.authoring.handouts.merge_answers import carry_over, digest, first_release_cells
+from lecture_lib.authoring.notebooks.build import is_launch_cell, read_notebook, stored_stamp
+from lecture_lib.authoring.notebooks.catalog import FOLDERS
 from lecture_lib.files import write_atomically
 
 RECORD, BACKUPS = ".lecture-init.json", "before_update"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from lecture_lib.authoring.sources import UNSAVED
+from lecture_lib.authoring.notebooks.sources import UNSAVED
 
 CELL_TIMEOUT_S = 600
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -30,7 +30,7 @@ def execute(notebook: NotebookNode, path: Path) -> None:
     )
     try:
         # The kernel starts in another folder, where it would find the installed lecture_lib.
-        paths = [str(Path(__file__).absolute().parents[2]), os.environ.get("PYTHONPATH")]
+        paths = [str(Path(__file__).absolute().parents[3]), os.environ.get("PYTHONPATH")]
         client.execute(env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))})
     except CellExecutionError as error:
         plain = re.sub(r"\x1b\[[0-9;]*m", "", str(error))

@@ -14,10 +14,10 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from lecture_lib.authoring.catalog import Edition, editions, navigation
-from lecture_lib.authoring.execution import execute
-from lecture_lib.authoring.slides import mark_slides
-from lecture_lib.authoring.sources import render_cells
+from lecture_lib.authoring.notebooks.catalog import Edition, editions, navigation
+from lecture_lib.authoring.notebooks.execution import execute
+from lecture_lib.authoring.notebooks.slides import mark_slides
+from lecture_lib.authoring.notebooks.sources import render_cells
 from lecture_lib.files import write_atomically
 
 FORMAT_VERSION = 1

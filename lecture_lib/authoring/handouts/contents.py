@@ -7,11 +7,17 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from lecture_lib.authoring.build import is_edited, is_launch_cell, read_notebook, render, stamp
-from lecture_lib.authoring.catalog import LINK, START, Edition, built_editions, navigation
-from lecture_lib.authoring.signing import CHECKSUMS, as_json, checksum, read_checksums
+from lecture_lib.authoring.notebooks.build import (
+    is_edited,
+    is_launch_cell,
+    read_notebook,
+    render,
+    stamp,
+)
+from lecture_lib.authoring.notebooks.catalog import LINK, START, Edition, built_editions, navigation
+from lecture_lib.authoring.notebooks.signing import CHECKSUMS, as_json, checksum, read_checksums
 
-LIBRARY = Path(__file__).resolve().parents[1]
+LIBRARY = Path(__file__).resolve().parents[2]
 SET_UP = ["course.py", "pyproject.toml", "environment.yml", "postBuild", "LICENSE"]
 EVERY_HANDOUT = (START, "glossary")
 MODEL_ANSWER = re.compile(r"<details>\s*<summary>(Model answer|参考答案).*?</details>", re.DOTALL)

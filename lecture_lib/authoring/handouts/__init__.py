@@ -1,0 +1,1 @@
+"""Getting the course to students: handouts, their updates, and launch badges."""

@@ -1,0 +1,1 @@
+"""From the bilingual sources to notebooks that are run, checked and signed."""
