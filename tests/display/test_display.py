@@ -6,14 +6,17 @@ import pytest
 import torch
 
 from lecture_lib import causal_mask, make_decoder, set_language
+from lecture_lib.compatibility.widgets import (
+    cache_playground,
+    depth_playground,
+    mask_playground,
+    two_token_playground,
+)
 from lecture_lib.display import style
-from lecture_lib.display.cache_widget import cache_playground
 from lecture_lib.display.date_widget import date_playground, read_date
-from lecture_lib.display.depth_widget import depth_playground
 from lecture_lib.display.describing import describe
 from lecture_lib.display.figures import plot_bars, plot_curves, plot_matrices
 from lecture_lib.display.live import Choice, LiveFigure
-from lecture_lib.display.mask_widgets import mask_playground, two_token_playground
 from lecture_lib.display.matrices import matrix_html
 from lecture_lib.display.tables import Table
 from lecture_lib.display.walkthrough import walkthrough

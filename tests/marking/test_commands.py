@@ -160,7 +160,7 @@ def test_only_what_changed_is_run_again(pair, tmp_path, runs, monkeypatch):
     next((tmp_path / "g_resume").glob("*.json")).write_bytes(b"{")
     assert newly_run() == 1
     assert newly_run("--timeout", "3") == 2
-    monkeypatch.setattr(papers, "library_digest", lambda: "another release")
+    monkeypatch.setattr(one_file, "library_digest", lambda: "another release")
     assert newly_run("--timeout", "3") == 2
     shutil.rmtree(pair / "bo")
     newly_run()
