@@ -1,1 +1,1 @@
-"""All that is kept only because saved notebooks and programs use it. Nothing new imports this."""
+"""All that is kept only because saved notebooks and programs from earlier releases use it."""

@@ -1,1 +1,1 @@
-"""Judging answers, for one student and for a class."""
+"""Judging one answer, which is what `check` does. `marking` handles a whole class."""

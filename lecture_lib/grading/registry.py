@@ -6,6 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from lecture_lib.compatibility.old_paths import new_path
 from lecture_lib.grading import checks
 from lecture_lib.grading.exercise import Exercise, ProseQuestion
 from lecture_lib.language import tr
@@ -14,13 +15,16 @@ from lecture_lib.language import tr
 @cache
 def declared(name: str) -> dict[str, Any]:
     """What the modules list under `name`, by id."""
-    found = {}
-    for module in pkgutil.iter_modules(checks.__path__):
-        for item in getattr(import_module(f"{checks.__name__}.{module.name}"), name, ()):
-            if item.id in found:
-                raise ValueError(f"The id {item.id!r} is used twice; see {module.name}.py.")
-            found[item.id] = item
-    return found
+    found: dict[str, Any] = {}
+    # An updated handout keeps a module that its owner changed, even if ours has since moved.
+    changed: dict[str, Any] = {}
+    for module in pkgutil.walk_packages(checks.__path__, f"{checks.__name__}."):
+        items = changed if new_path(module.name) else found
+        for item in getattr(import_module(module.name), name, ()):
+            if item.id in items:
+                raise ValueError(f"The id {item.id!r} is used twice; see {module.name}.")
+            items[item.id] = item
+    return found | changed
 
 
 def all_exercises() -> list[Exercise]:

@@ -6,7 +6,7 @@ from typing import Any
 from torch import nn
 
 from lecture_lib.grading.checking import check
-from lecture_lib.grading.checks import sampling, training_step
+from lecture_lib.grading.checks.lesson_09_build_your_own import sampling, training_step
 from lecture_lib.language import tr
 from lecture_lib.nn.builders import make_decoder
 

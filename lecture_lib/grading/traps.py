@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from lecture_lib.experiments.checkpoints import Checkpoint
-from lecture_lib.grading.checks.sampling import keep_likeliest
-from lecture_lib.grading.own_models.reference import Reference
+from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
+from lecture_lib.grading.checks.lesson_09_build_your_own.sampling import keep_likeliest
 
 
 def narrowed(probabilities: Tensor, k: int | None = None, p: float | None = None) -> Tensor:

@@ -8,8 +8,11 @@ import transformers
 
 from lecture_lib import check
 from lecture_lib.experiments.checkpoints import random_gpt2, random_llama
-from lecture_lib.grading.checks.published_weights import GPT2_SLIPS, LLAMA_SLIPS
-from lecture_lib.grading.own_models.reference import Reference
+from lecture_lib.grading.checks.lesson_09_build_your_own.published_weights import (
+    GPT2_SLIPS,
+    LLAMA_SLIPS,
+)
+from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
 from tests.grading.collected import define
 from tests.grading.notebook_answers import cells
 from tests.pretrained.oracle import assert_close

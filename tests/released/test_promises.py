@@ -41,7 +41,11 @@ BREAKS = {
     "lecture audit --tokens has changed": ("commands/audit.py", "default=16", "default=8"),
     "lecture inspect is gone": ("cli.py", None, "del COMMANDS['inspect']"),
     "no longer names mask_flipped": ("grading/mask_mistakes.py", '"mask_flipped"', '"flipped"'),
-    "exercise capstone is gone": ("grading/checks/capstone.py", 'id="capstone"', 'id="finale"'),
+    "exercise capstone is gone": (
+        "grading/checks/lesson_05_block_assembly/capstone.py",
+        'id="capstone"',
+        'id="finale"',
+    ),
     "display.depth_widget:depth_playground cannot be": ("display/depth_widget.py", None, None),
     "auditing.future:cut_trials cannot be": ("auditing/future.py", None, "del cut_trials"),
     "grammar.entropy cannot be": ("experiments/grammar.py", "def entropy", "def floor"),

@@ -1,4 +1,4 @@
-"""The exercises, by topic. The registry reads `EXERCISES` and `QUESTIONS` from every module here.
+"""The exercises' checks: one module or folder for each lesson, named after it.
 
-These files hold the right answers. Students: try the hints first.
+The registry reads `EXERCISES` and `QUESTIONS` from every module here and in the folders.
 """

@@ -9,7 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lecture_lib.grading.arrays import Unreadable, agree, read_numbers
-from lecture_lib.grading.checks.losses import LABELS_NOT_SHIFTED, SHIFTED_BACKWARDS, SOFTMAX_TWICE
+from lecture_lib.grading.checks.lesson_02_three_architectures.losses import (
+    LABELS_NOT_SHIFTED,
+    SHIFTED_BACKWARDS,
+    SOFTMAX_TWICE,
+)
 from lecture_lib.grading.designs import DesignExercise, Fault
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import require_one_output

@@ -4,12 +4,14 @@ from functools import partial
 
 from lecture_lib.experiments.checkpoints import random_gpt2, random_llama
 from lecture_lib.grading import mask_mistakes
-from lecture_lib.grading.checks import block, block_parts, families, heads, norms, residuals, rotary
-from lecture_lib.grading.checks.own_model import NOTEBOOK, OUR_PARTS
+from lecture_lib.grading.checks.lesson_04_norm_ordering import norms, residuals
+from lecture_lib.grading.checks.lesson_05_block_assembly import block, block_parts, heads
+from lecture_lib.grading.checks.lesson_07_real_models import families, rotary
+from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
+from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import examine
+from lecture_lib.grading.checks.lesson_09_build_your_own.module_faults import PROBABILITIES
+from lecture_lib.grading.checks.lesson_09_build_your_own.own_model import NOTEBOOK, OUR_PARTS
 from lecture_lib.grading.designs import DesignExercise
-from lecture_lib.grading.own_models import weight_faults as faults
-from lecture_lib.grading.own_models.module_faults import PROBABILITIES
-from lecture_lib.grading.own_models.part_by_part import examine
 
 # The mistake that each slip of `Reference` stands for.
 SLIPS = {

@@ -5,7 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.residuals import (
+from lecture_lib.grading.checks.lesson_04_norm_ordering.residuals import (
     NORM_ORDER_SWAPPED,
     RESIDUAL_FROM_NORMED,
     mixing_layer,

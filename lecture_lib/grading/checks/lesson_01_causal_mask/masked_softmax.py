@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.attention import scattered_mask
+from lecture_lib.grading.checks.lesson_01_causal_mask.attention import scattered_mask
 from lecture_lib.grading.exercise import ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import (

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.causality import WRONG_LOGARITHM
+from lecture_lib.grading.checks.lesson_01_causal_mask.masks_by_hand import WRONG_LOGARITHM
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise

@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lecture_lib.grading.checks.cross_attention import PADDING_VISIBLE
-from lecture_lib.grading.checks.visibility import FUTURE_VISIBLE
+from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import FUTURE_VISIBLE
+from lecture_lib.grading.checks.lesson_03_cross_attention import PADDING_VISIBLE
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.norms import MEAN_SUBTRACTED
+from lecture_lib.grading.checks.lesson_04_norm_ordering.norms import MEAN_SUBTRACTED
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.parts import Part

@@ -5,7 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.attention import masked_attention
+from lecture_lib.grading.checks.lesson_01_causal_mask.attention import masked_attention
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import MASK_FLIPPED

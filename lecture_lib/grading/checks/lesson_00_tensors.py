@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.heads import RESHAPE_WITHOUT_TRANSPOSE
+from lecture_lib.grading.checks.lesson_05_block_assembly.heads import RESHAPE_WITHOUT_TRANSPOSE
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.values import ValueExercise

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.visibility import READS_BOTH_WAYS
+from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import READS_BOTH_WAYS
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise

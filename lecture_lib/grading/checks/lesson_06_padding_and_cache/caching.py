@@ -5,8 +5,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.attention import masked_attention
-from lecture_lib.grading.checks.visibility import FUTURE_VISIBLE
+from lecture_lib.grading.checks.lesson_01_causal_mask.attention import masked_attention
+from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import FUTURE_VISIBLE
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED

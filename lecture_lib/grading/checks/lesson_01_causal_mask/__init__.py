@@ -1,0 +1,1 @@
+"""The checks of exercises/01_causal_mask.ipynb."""

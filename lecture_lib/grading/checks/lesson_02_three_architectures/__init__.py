@@ -1,0 +1,1 @@
+"""The checks of exercises/02_three_architectures.ipynb."""

@@ -1,0 +1,1 @@
+"""The checks of exercises/04_norm_ordering.ipynb."""

@@ -1,0 +1,1 @@
+"""The checks of exercises/05_block_assembly.ipynb."""

@@ -1,0 +1,1 @@
+"""The checks of exercises/07_real_models.ipynb."""

@@ -1,0 +1,1 @@
+"""The checks of exercises/08_debugging_decoders.ipynb."""

@@ -1,0 +1,1 @@
+"""The checks of exercises/09_build_your_own.ipynb."""
