@@ -9,7 +9,7 @@ import transformers
 from torch import nn
 
 from lecture_lib import make_decoder, read_block, set_language
-from lecture_lib.grading.readings import check_reading
+from lecture_lib.grading.check_reading import check_reading
 from lecture_lib.reading.small_models import small_model
 from tests.reading.labels import LABELS
 

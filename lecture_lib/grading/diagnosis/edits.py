@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lecture_lib.grading.diagnosis import slips
+from lecture_lib.grading.diagnosis import operation_mistakes
 from lecture_lib.grading.diagnosis.steps import Edit, Step
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.parts import Part
@@ -112,23 +112,31 @@ def axes(step: Step) -> Iterator[Candidate]:
     if step.name in REDUCTIONS:
         keeps = any(value is True for value in step.operands.values())
         if not keeps:
-            yield Candidate(slips.KEEPDIM, "keep", partial(reduced, axis=None, keep=True))
+            yield Candidate(
+                operation_mistakes.KEEPDIM, "keep", partial(reduced, axis=None, keep=True)
+            )
         for axis in AXES:
             for keep in {keeps, True}:
-                yield Candidate(slips.AXIS, (axis, keep), partial(reduced, axis=axis, keep=keep))
+                yield Candidate(
+                    operation_mistakes.AXIS, (axis, keep), partial(reduced, axis=axis, keep=keep)
+                )
     elif step.name in ALONG_AN_AXIS:
         named: list[int | str] = [name for name in ("dim", "axis", "dims") if name in step.options]
         for place in named or [*operands(step, int)[-1:], "dim"]:
             for axis in AXES:
-                yield Candidate(slips.AXIS, (axis, step.name), setting({place: axis}))
+                yield Candidate(operation_mistakes.AXIS, (axis, step.name), setting({place: axis}))
     elif step.name in ("T", "t"):
-        yield Candidate(slips.T_ON_BATCH, "mT", instead(lambda x: x.mT))
+        yield Candidate(operation_mistakes.T_ON_BATCH, "mT", instead(lambda x: x.mT))
     elif step.name == "transpose":
         for pair in [(-2, -1), *combinations(range(4), 2)]:
-            yield Candidate(slips.AXIS, pair, lambda step, p=pair: step.arguments[0].transpose(*p))
+            yield Candidate(
+                operation_mistakes.AXIS, pair, lambda step, p=pair: step.arguments[0].transpose(*p)
+            )
     elif step.name == "permute" and step.arguments[0].dim() <= 4:
         for order in permutations(range(step.arguments[0].dim())):
-            yield Candidate(slips.AXIS, order, lambda step, o=order: step.arguments[0].permute(o))
+            yield Candidate(
+                operation_mistakes.AXIS, order, lambda step, o=order: step.arguments[0].permute(o)
+            )
 
 
 def swapped(values: Any, i: int, j: int) -> tuple[Any, ...]:
@@ -158,15 +166,15 @@ def entry_changed(place: int, number: int, change: Callable[[Any], Any]) -> Edit
 def directions(step: Step) -> Iterator[Candidate]:
     for a, b in [*OPPOSITES.items(), *((b, a) for a, b in OPPOSITES.items())]:
         if step.name == a:
-            yield Candidate(slips.REVERSED, b, instead(getattr(torch, b)))
+            yield Candidate(operation_mistakes.REVERSED, b, instead(getattr(torch, b)))
     for at, n, entry in entries(step):
         if isinstance(entry, slice) and entry != slice(None):
-            yield Candidate(slips.WRONG_END, n, entry_changed(at, n, other_end))
+            yield Candidate(operation_mistakes.WRONG_END, n, entry_changed(at, n, other_end))
             mirrored = entry_changed(at, n, lambda s: slice(s.stop, s.start, s.step))
-            yield Candidate(slips.WRONG_END, -n, mirrored)
+            yield Candidate(operation_mistakes.WRONG_END, -n, mirrored)
     for place in operands(step, Tensor):
         if step.operands[place].dtype == torch.bool:
-            yield Candidate(slips.INVERTED, place, changed(place, torch.logical_not))
+            yield Candidate(operation_mistakes.INVERTED, place, changed(place, torch.logical_not))
 
 
 def other_end(index: slice) -> slice:
@@ -180,7 +188,7 @@ def moved(index: slice, start: int, stop: int) -> slice:
 
 
 def off_by_one(step: Step) -> Iterator[Candidate]:
-    mistake, places = slips.OFF_BY_ONE, operands(step, int)
+    mistake, places = operation_mistakes.OFF_BY_ONE, operands(step, int)
     for a, b in [*NEARLY.items(), *((b, a) for a, b in NEARLY.items())]:
         if step.name == a:
             yield Candidate(mistake, b, instead(getattr(torch, b)))
@@ -204,30 +212,35 @@ def off_by_one(step: Step) -> Iterator[Candidate]:
 
 
 def others_of_its_kind(step: Step) -> Iterator[Candidate]:
-    for mistake, families in [(slips.OPERATOR, OPERATORS), (slips.FUNCTION, FUNCTIONS)]:
+    for mistake, families in [
+        (operation_mistakes.OPERATOR, OPERATORS),
+        (operation_mistakes.FUNCTION, FUNCTIONS),
+    ]:
         for family in (family for family in families if step.name in family):
             for name in family.keys() - {step.name}:
                 yield Candidate(mistake, (step.name, name), instead(family[name]))
     if step.name in ("var", "std"):
-        yield Candidate(slips.OPTION, "n", setting({"correction": 0}), "correction")
+        yield Candidate(operation_mistakes.OPTION, "n", setting({"correction": 0}), "correction")
     for name, default in [("reduction", "mean"), ("ignore_index", -100), ("dropout_p", 0.0)]:
         if name in step.options:
-            yield Candidate(slips.OPTION, name, setting({name: default}), name)
+            yield Candidate(operation_mistakes.OPTION, name, setting({name: default}), name)
     for name, value in step.options.items():
         if type(value) is bool:
-            yield Candidate(slips.OPTION, name, setting({name: not value}), name)
+            yield Candidate(operation_mistakes.OPTION, name, setting({name: not value}), name)
 
 
 def orders(step: Step) -> Iterator[Candidate]:
     for i, j in combinations(range(min(len(step.arguments), 5)), 2):
         yield Candidate(
-            slips.ORDER,
+            operation_mistakes.ORDER,
             (step.name, i, j),
             lambda s, i=i, j=j: s.function(*swapped(s.arguments, i, j), **s.options),
         )
     for (place, i, _), (other, j, _) in combinations(entries(step), 2):
         if place == other:
-            yield Candidate(slips.ORDER, (i, j), changed(place, partial(swapped, i=i, j=j)))
+            yield Candidate(
+                operation_mistakes.ORDER, (i, j), changed(place, partial(swapped, i=i, j=j))
+            )
 
 
 def variables(step: Step) -> Iterator[Candidate]:
@@ -239,7 +252,7 @@ def variables(step: Step) -> Iterator[Candidate]:
     for name, value in {id(v): (n, v) for n, v in named.items()}.values():
         if isinstance(value, Part) and isinstance(step.function, Part):
             yield Candidate(
-                slips.VARIABLE,
+                operation_mistakes.VARIABLE,
                 name,
                 lambda step, name=name: step.variables[name](*step.arguments),
                 name_of(step.function),
@@ -247,7 +260,7 @@ def variables(step: Step) -> Iterator[Candidate]:
         for place in operands(step, Tensor) if isinstance(value, Tensor) else []:
             if step.operands[place] is not value and (used := name_of(step.operands[place])):
                 yield Candidate(
-                    slips.VARIABLE,
+                    operation_mistakes.VARIABLE,
                     (used, name),
                     lambda step, p=place, name=name: step.run({p: step.variables[name]}),
                     used,
@@ -257,30 +270,34 @@ def variables(step: Step) -> Iterator[Candidate]:
 def extra_steps(step: Step) -> Iterator[Candidate]:
     what = next((n.strip() for n, v in step.variables.items() if v is step.function), "")
     for place in operands(step, Tensor)[:2]:
-        yield Candidate(slips.EXTRA, step.name, lambda step, p=place: step.operands[p], what)
+        yield Candidate(
+            operation_mistakes.EXTRA, step.name, lambda step, p=place: step.operands[p], what
+        )
 
 
 def layouts(step: Step) -> Iterator[Candidate]:
     for pair in [(-2, -1), (1, 2), (0, 1)]:
         change = partial(torch.transpose, dim0=pair[0], dim1=pair[1])
-        yield from on_any_tensor(step, slips.TRANSPOSE, change, pair)
+        yield from on_any_tensor(step, operation_mistakes.TRANSPOSE, change, pair)
     for axis in (-1, -2, 0, 1):
-        yield from on_any_tensor(step, slips.NEW_AXIS, partial(torch.unsqueeze, dim=axis), axis)
+        yield from on_any_tensor(
+            step, operation_mistakes.NEW_AXIS, partial(torch.unsqueeze, dim=axis), axis
+        )
     for place in operands(step, Tensor):
         for cast in (Tensor.float, Tensor.bool, Tensor.long):
-            yield Candidate(slips.CAST, cast, changed(place, cast), cast.__name__)
+            yield Candidate(operation_mistakes.CAST, cast, changed(place, cast), cast.__name__)
 
 
 def missing_steps(step: Step) -> Iterator[Candidate]:
-    yield Candidate(slips.SIGN, step.name, afterwards(torch.neg))
+    yield Candidate(operation_mistakes.SIGN, step.name, afterwards(torch.neg))
     for name, function in FORGOTTEN.items():
-        yield from on_any_tensor(step, slips.MISSING, function, name, name)
+        yield from on_any_tensor(step, operation_mistakes.MISSING, function, name, name)
     for name, value in step.variables.items():
         if isinstance(value, Part):
-            yield from on_any_tensor(step, slips.MISSING, value, name, name.strip())
+            yield from on_any_tensor(step, operation_mistakes.MISSING, value, name, name.strip())
         elif isinstance(value, Tensor):
             yield Candidate(
-                slips.MISSING,
+                operation_mistakes.MISSING,
                 name,
                 lambda step, name=name: step.run() + step.variables[name],
                 f"+ {name.strip()}",
@@ -310,7 +327,7 @@ def numbers(step: Step) -> Iterator[Candidate]:
     for place in places or (["diagonal"] if step.name in ("tril", "triu") else []):
         for key, way in ways.items():
             yield Candidate(
-                slips.NUMBER,
+                operation_mistakes.NUMBER,
                 (step.name, key),
                 lambda step, p=place, way=way: step.run({p: way(step, step.operands.get(p, 0))}),
             )

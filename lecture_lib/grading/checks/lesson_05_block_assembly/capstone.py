@@ -13,7 +13,7 @@ from lecture_lib.grading.functions import INPUT_CHANGED, Case, FunctionExercise,
 from lecture_lib.grading.registry import find_exercise
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, Result, verdict
 from lecture_lib.grading.running import calls_of, is_blank_body
-from lecture_lib.grading.transplant import transplant
+from lecture_lib.grading.swap_parts import transplant
 from lecture_lib.language import tr
 from lecture_lib.nn.attention import attention, prefix_mask
 from lecture_lib.nn.block import LayerNorm, RMSNorm, post_norm, pre_norm

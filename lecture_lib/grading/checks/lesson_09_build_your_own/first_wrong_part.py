@@ -18,9 +18,9 @@ from lecture_lib.experiments.checkpoints import Checkpoint
 from lecture_lib.grading.arrays import Unreadable, read_numbers, wrong_shape
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
-from lecture_lib.grading.designs import Fault
 from lecture_lib.grading.exercise import Mistake, Text
 from lecture_lib.grading.functions import require_one_output
+from lecture_lib.grading.open_ended import Fault
 from lecture_lib.grading.running import call, describe_error
 from lecture_lib.language import tr
 

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from lecture_lib.grading.arrays import Unreadable
 from lecture_lib.grading.checks.lesson_09_build_your_own import module_faults as faults
-from lecture_lib.grading.designs import Fault
 from lecture_lib.grading.exercise import Text
 from lecture_lib.grading.functions import require_one_output
 from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
+from lecture_lib.grading.open_ended import Fault
 from lecture_lib.grading.running import call, describe_error
 from lecture_lib.language import tr
 from lecture_lib.reading.recording import Node, record

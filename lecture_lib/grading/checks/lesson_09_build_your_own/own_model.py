@@ -14,10 +14,10 @@ from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import (
     edited,
     run,
 )
-from lecture_lib.grading.designs import DesignExercise, Fault
 from lecture_lib.grading.diagnosis.broken import NOT_SUMMING
 from lecture_lib.grading.exercise import ProseQuestion, Text
 from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
+from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.nn.attention import MultiHeadAttention, attention
 from lecture_lib.nn.block import Block, FeedForward, GatedFeedForward, LayerNorm, RMSNorm
 from lecture_lib.nn.model import Stack

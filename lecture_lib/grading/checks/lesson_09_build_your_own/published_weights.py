@@ -11,7 +11,7 @@ from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as
 from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import examine
 from lecture_lib.grading.checks.lesson_09_build_your_own.module_faults import PROBABILITIES
 from lecture_lib.grading.checks.lesson_09_build_your_own.own_model import NOTEBOOK, OUR_PARTS
-from lecture_lib.grading.designs import DesignExercise
+from lecture_lib.grading.open_ended import DesignExercise
 
 # The mistake that each slip of `Reference` stands for.
 SLIPS = {

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from lecture_lib.grading.arrays import Unreadable, read_numbers, write, wrong_shape
-from lecture_lib.grading.designs import DesignExercise, Fault
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise, require_one_output
+from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.grading.parts import Part
 
 NOTEBOOK = "09_build_your_own"

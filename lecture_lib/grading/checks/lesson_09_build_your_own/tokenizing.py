@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from lecture_lib.grading.arrays import Unreadable, read_numbers
-from lecture_lib.grading.designs import DesignExercise, Fault
 from lecture_lib.grading.diagnosis.evidence import Cause, Evidence
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.language import tr
 
 NOTEBOOK = "09_build_your_own"

@@ -14,9 +14,9 @@ from lecture_lib.grading.checks.lesson_02_three_architectures.losses import (
     SHIFTED_BACKWARDS,
     SOFTMAX_TWICE,
 )
-from lecture_lib.grading.designs import DesignExercise, Fault
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import require_one_output
+from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.language import tr
 from lecture_lib.nn.losses import next_token_loss, token_losses
 
