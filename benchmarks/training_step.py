@@ -13,7 +13,7 @@ from alternating import alternate, print_header, print_row, ratios, summary
 from torch import Tensor, nn
 
 from lecture_lib import make_decoder, next_token_loss
-from lecture_lib.experiments.watching import count_parameters
+from lecture_lib.experiments.inspection import count_parameters
 from lecture_lib.pretrained.speed import use_kernels
 
 VOCAB_SIZE = 100

@@ -15,7 +15,7 @@ from lecture_lib.auditing.preparing import prepare
 from lecture_lib.auditing.report import Report
 from lecture_lib.auditing.schedule import Schedule
 from lecture_lib.language import tr
-from lecture_lib.settings import one_thread
+from lecture_lib.threads_and_seeds import one_thread
 
 SMALL_CALL_SECONDS = 0.01
 

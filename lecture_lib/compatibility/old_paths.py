@@ -33,6 +33,11 @@ MOVED = {
     "display.cache_widget": "compatibility.widgets",
     "display.depth_widget": "compatibility.widgets",
     "display.mask_widgets": "compatibility.widgets",
+    "experiments.checkpoints": "experiments.random_checkpoints",
+    "experiments.following": "experiments.activations",
+    "experiments.surgery": "experiments.real_checkpoints",
+    "experiments.suspects": "experiments.faulty_decoders",
+    "experiments.watching": "experiments.inspection",
     "grading.checks.attention": "grading.checks.lesson_01_causal_mask.attention",
     "grading.checks.block": "grading.checks.lesson_05_block_assembly.block",
     "grading.checks.block_parts": "grading.checks.lesson_05_block_assembly.block_parts",
@@ -106,6 +111,7 @@ MOVED = {
     "pretrained.qwen": "pretrained.families.qwen",
     "pretrained.rotary": "pretrained.families.rotary",
     "pretrained.t5": "pretrained.families.t5",
+    "settings": "threads_and_seeds",
 }
 
 

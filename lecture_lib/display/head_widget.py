@@ -11,7 +11,7 @@ from torch import Tensor
 
 from lecture_lib.display.matrices import matrix_html
 from lecture_lib.display.playground import Playground
-from lecture_lib.experiments.watching import record_attention
+from lecture_lib.experiments.inspection import record_attention
 from lecture_lib.language import tr
 from lecture_lib.nn.model import DecoderOnly, Encoder
 

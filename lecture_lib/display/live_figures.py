@@ -13,7 +13,7 @@ from lecture_lib.display.matrices import matrix_html
 from lecture_lib.display.style import SKY
 from lecture_lib.experiments import dates
 from lecture_lib.experiments.corpus import Vocabulary
-from lecture_lib.experiments.watching import record_attention
+from lecture_lib.experiments.inspection import record_attention
 from lecture_lib.language import tr
 from lecture_lib.nn.attention import attention, causal_mask, padding_mask, prefix_mask
 from lecture_lib.nn.cache import KVCache

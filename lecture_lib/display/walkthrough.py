@@ -9,8 +9,8 @@ from torch import Tensor
 from lecture_lib.display.live import Choice, LiveFigure, Slider, Switch
 from lecture_lib.display.matrices import matrix_html
 from lecture_lib.display.style import BLUE, ORANGE, SKY
+from lecture_lib.experiments.activations import Step, follow
 from lecture_lib.experiments.corpus import Vocabulary
-from lecture_lib.experiments.following import Step, follow
 from lecture_lib.language import tr
 from lecture_lib.nn.model import DecoderOnly
 

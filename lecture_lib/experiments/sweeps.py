@@ -9,7 +9,7 @@ from torch.nn.utils import parameters_to_vector
 
 from lecture_lib.experiments.training import BETAS, progress_bar
 from lecture_lib.nn.losses import next_token_loss
-from lecture_lib.settings import one_thread
+from lecture_lib.threads_and_seeds import one_thread
 
 
 def train_side_by_side(

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from lecture_lib.experiments.watching import count_parameters
+from lecture_lib.experiments.inspection import count_parameters
 from lecture_lib.language import tr
 from lecture_lib.pretrained.speed import kernels
-from lecture_lib.settings import one_thread
+from lecture_lib.threads_and_seeds import one_thread
 
 SMALL_MODEL = 1_000_000  # parameters
 BETAS = (0.9, 0.98)

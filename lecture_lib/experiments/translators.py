@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from lecture_lib.decoding import generate
 from lecture_lib.experiments import dates
 from lecture_lib.experiments.dates import Pairs
+from lecture_lib.experiments.inspection import record_attention
 from lecture_lib.experiments.training import train
-from lecture_lib.experiments.watching import record_attention
 from lecture_lib.nn.builders import make_decoder, make_encoder, make_encoder_decoder
 from lecture_lib.nn.losses import answer_only_loss, next_token_loss
 from lecture_lib.nn.model import DecoderOnly, Encoder, EncoderDecoder

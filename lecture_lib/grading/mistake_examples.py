@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from lecture_lib.experiments.checkpoints import Checkpoint
+from lecture_lib.experiments.random_checkpoints import Checkpoint
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
 from lecture_lib.grading.checks.lesson_09_build_your_own.sampling import keep_likeliest
 

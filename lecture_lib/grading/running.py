@@ -18,7 +18,7 @@ import torch
 
 from lecture_lib.grading.result import Exhibit
 from lecture_lib.language import tr
-from lecture_lib.settings import keep_random_state, one_thread, seed_everything
+from lecture_lib.threads_and_seeds import keep_random_state, one_thread, seed_everything
 
 LIBRARIES = (
     str(Path(__file__).parents[1]),

@@ -15,7 +15,7 @@ from lecture_lib.reading.experiments import CannotTell, Run, Wiring, examine
 from lecture_lib.reading.norms import Norm, rows
 from lecture_lib.reading.recording import Node, Replacements, record
 from lecture_lib.reading.residuals import residual_steps
-from lecture_lib.settings import keep_random_state, seed_everything
+from lecture_lib.threads_and_seeds import keep_random_state, seed_everything
 
 MOST_STEPS, FEWEST_TOKENS, MOST_TOKENS = 8, 4, 8
 FORMULAS = {

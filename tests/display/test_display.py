@@ -20,8 +20,8 @@ from lecture_lib.display.live import Choice, LiveFigure
 from lecture_lib.display.matrices import matrix_html
 from lecture_lib.display.tables import Table
 from lecture_lib.display.walkthrough import walkthrough
+from lecture_lib.experiments.activations import follow
 from lecture_lib.experiments.corpus import Vocabulary
-from lecture_lib.experiments.following import follow
 
 
 def test_chinese_is_drawn_without_a_system_font(monkeypatch):

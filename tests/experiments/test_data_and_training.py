@@ -8,8 +8,8 @@ import torch
 from lecture_lib import make_decoder
 from lecture_lib.experiments import dates, grammar
 from lecture_lib.experiments.corpus import MAX_VOCABULARY, UNKNOWN, Corpus
+from lecture_lib.experiments.inspection import count_flops, record_attention
 from lecture_lib.experiments.training import train
-from lecture_lib.experiments.watching import count_flops, record_attention
 
 
 def test_the_entropy_is_what_a_perfect_predictor_pays():

@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from lecture_lib import check
-from lecture_lib.experiments.checkpoints import random_gpt2, random_llama
+from lecture_lib.experiments.random_checkpoints import random_gpt2, random_llama
 from lecture_lib.grading.checks.lesson_09_build_your_own.published_weights import (
     GPT2_SLIPS,
     LLAMA_SLIPS,

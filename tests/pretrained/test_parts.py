@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from lecture_lib import MultiHeadAttention, RotaryPositions, causal_mask, make_decoder
-from lecture_lib.experiments.watching import record_attention
+from lecture_lib.experiments.inspection import record_attention
 from lecture_lib.pretrained.speed import HAS_MKL, SplitLinear, fused_attention, kernels, speed_up
 
 

@@ -16,7 +16,7 @@ from lecture_lib.auditing.calling.disturbing import StandIns
 from lecture_lib.auditing.calling.outputs import CannotProbe, per_position
 from lecture_lib.auditing.restoring import Snapshot, reachable
 from lecture_lib.language import tr
-from lecture_lib.settings import keep_random_state, seed_everything
+from lecture_lib.threads_and_seeds import keep_random_state, seed_everything
 
 Forward = Callable[[Tensor], Any]
 

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lecture_lib.experiments.checkpoints import Checkpoint
+from lecture_lib.experiments.random_checkpoints import Checkpoint
 from lecture_lib.grading.arrays import Unreadable, read_numbers, wrong_shape
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from lecture_lib.experiments.checkpoints import random_gpt2, random_llama
+from lecture_lib.experiments.random_checkpoints import random_gpt2, random_llama
 from lecture_lib.grading import mask_mistakes
 from lecture_lib.grading.checks.lesson_04_norm_ordering import norms, residuals
 from lecture_lib.grading.checks.lesson_05_block_assembly import block, block_parts, heads

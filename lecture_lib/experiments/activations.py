@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.experiments.watching import record_attention
+from lecture_lib.experiments.inspection import record_attention
 from lecture_lib.nn.block import post_norm
 from lecture_lib.nn.model import DecoderOnly
 
