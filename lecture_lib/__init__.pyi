@@ -41,4 +41,4 @@ from .nn.positions import RotaryPositions as RotaryPositions
 from .nn.positions import SinusoidalPositions as SinusoidalPositions
 from .pretrained.loading import load_pretrained as load_pretrained
 from .pretrained.tokenizer import load_tokenizer as load_tokenizer
-from .reading.reading import read_block as read_block
+from .reading.read_block import read_block as read_block

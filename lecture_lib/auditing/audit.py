@@ -6,15 +6,15 @@ from typing import Any
 
 from torch import Tensor
 
-from lecture_lib.auditing import summing_up
+from lecture_lib.auditing import conclusions
 from lecture_lib.auditing.calling.inputs import checked_example
-from lecture_lib.auditing.calling.model import MODES, Subject
-from lecture_lib.auditing.calling.outputs import CannotProbe
 from lecture_lib.auditing.calling.signatures import Padded, Step, plain_call
 from lecture_lib.auditing.preparing import prepare
 from lecture_lib.auditing.report import Report
 from lecture_lib.auditing.schedule import Schedule
 from lecture_lib.language import tr
+from lecture_lib.probing.outputs import CannotProbe
+from lecture_lib.probing.subject import MODES, Subject
 from lecture_lib.threads_and_seeds import one_thread
 
 SMALL_CALL_SECONDS = 0.01
@@ -55,7 +55,7 @@ def audit(
                 with one_thread(when=subject.seconds(bench.x) <= SMALL_CALL_SECONDS):
                     schedule.run(modes)
         except CannotProbe as error:
-            report.complete, report.findings = False, summing_up.merged(schedule.found, report.ran)
+            report.complete, report.findings = False, conclusions.merged(schedule.found, report.ran)
             report.skipped[tr("the remaining probes", "其余探测")] = str(error)
     return report
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from torch import Tensor
 
 from lecture_lib.auditing.calling.inputs import Inputs
-from lecture_lib.auditing.calling.model import MODES, Forward, Mode, Subject
-from lecture_lib.auditing.calling.outputs import CannotProbe
 from lecture_lib.auditing.calling.prefixes import before_the_cut, by_prefix, returns_last_only
 from lecture_lib.auditing.probes.shared import Bench
 from lecture_lib.auditing.report import Report
 from lecture_lib.language import tr
+from lecture_lib.probing.outputs import CannotProbe
+from lecture_lib.probing.subject import MODES, Forward, Mode, Subject
 
 SHORTEST, GROWN_LENGTH = 4, 8
 FEWEST_PREFIXES, MOST_PREFIXES = 6, 16

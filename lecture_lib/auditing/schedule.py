@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from lecture_lib.auditing import summing_up
+from lecture_lib.auditing import conclusions
+from lecture_lib.auditing.calling.encoder_decoders import Sourced
 from lecture_lib.auditing.calling.inputs import choose_cuts
-from lecture_lib.auditing.calling.model import Mode
-from lecture_lib.auditing.calling.outputs import CannotProbe, not_finite
 from lecture_lib.auditing.calling.prefixes import padded_by_prefix, step_by_piece
 from lecture_lib.auditing.calling.signatures import Padded, Step, find_cache, find_padding
-from lecture_lib.auditing.calling.two_sides import Sourced
-from lecture_lib.auditing.comparing import Call, Judge
+from lecture_lib.auditing.equal_modes import Twins
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.batch import probe_batch, probe_row_place
 from lecture_lib.auditing.probes.cache import probe_cache
@@ -22,8 +20,10 @@ from lecture_lib.auditing.probes.repeats import probe_repeats
 from lecture_lib.auditing.probes.shared import Bench
 from lecture_lib.auditing.probes.source import find_source_mask, probe_source
 from lecture_lib.auditing.report import Report
-from lecture_lib.auditing.twins import Twins
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Call, Judge
+from lecture_lib.probing.outputs import CannotProbe, not_finite
+from lecture_lib.probing.subject import Mode
 
 Probe = Callable[[], Iterable[Finding | None]]
 # Dropout is meant to be random in train mode, and nobody generates with it.
@@ -70,7 +70,7 @@ class Schedule:
             # Where no weight is blank, little is hidden, and a large model gets a short look.
             self.bench = replace(bench, brief=bench.costly and not stand_ins.some_blank)
             self.probe_modes(modes[:1] if self.bench.brief else modes, share=not self.bench.brief)
-        report.findings = summing_up.merged(self.found, report.ran)
+        report.findings = conclusions.merged(self.found, report.ran)
         leaks = [finding for finding in report.findings if finding.kind == "future_leak"]
         report.influence = leaks[0].influence if leaks else report.influence
         self.add_notes(shared=probed != modes)
@@ -195,8 +195,8 @@ class Schedule:
         try:
             subject.enter(mode)
             for finding in filter(None, probe()):
-                finding = summing_up.once_hidden(finding) if subject.stand_ins else finding
-                self.found[mode].append(summing_up.in_context(finding, self.found[mode]))
+                finding = conclusions.once_hidden(finding) if subject.stand_ins else finding
+                self.found[mode].append(conclusions.in_context(finding, self.found[mode]))
         except WrongLayout:
             raise
         except CannotProbe as error:
@@ -216,10 +216,10 @@ class Schedule:
         report, n_cuts = self.report, self.bench.in_time.x.shape[1] - 1
         if not self.responded and not report.findings:
             report.complete = False
-            report.notes.append(summing_up.no_response_note())
+            report.notes.append(conclusions.no_response_note())
         if self.sampled:
-            report.notes.append(summing_up.sampled_note())
+            report.notes.append(conclusions.sampled_note())
         if shared:
-            report.notes.append(summing_up.twins_note())
+            report.notes.append(conclusions.twins_note())
         if self.bench.causal and self.max_cuts < n_cuts:
-            report.notes.append(summing_up.cuts_note(n_cuts, self.max_cuts, len(self.cuts_tried)))
+            report.notes.append(conclusions.cuts_note(n_cuts, self.max_cuts, len(self.cuts_tried)))

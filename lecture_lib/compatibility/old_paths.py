@@ -14,7 +14,17 @@ PREFIX = "lecture_lib."
 COURSE = Path(__file__).parents[2]
 # ruff: noqa: E501
 MOVED = {
+    "auditing.calling.arithmetic": "probing.rounding_and_noise",
+    "auditing.calling.disturbing": "probing.random_weights",
+    "auditing.calling.model": "probing.subject",
+    "auditing.calling.outputs": "probing.outputs",
+    "auditing.calling.two_sides": "auditing.calling.encoder_decoders",
+    "auditing.comparing": "probing.comparing",
     "auditing.future": "auditing.probes.future",
+    "auditing.restoring": "probing.snapshot",
+    "auditing.summing_up": "auditing.conclusions",
+    "auditing.tracing": "probing.tracing",
+    "auditing.twins": "auditing.equal_modes",
     "authoring.badges": "authoring.handouts.badges",
     "authoring.build": "authoring.notebooks.build",
     "authoring.carrying": "authoring.handouts.merge_answers",
@@ -111,6 +121,8 @@ MOVED = {
     "pretrained.qwen": "pretrained.families.qwen",
     "pretrained.rotary": "pretrained.families.rotary",
     "pretrained.t5": "pretrained.families.t5",
+    "reading.reading": "reading.read_block",
+    "reading.recording": "probing.graph",
     "settings": "threads_and_seeds",
 }
 

@@ -9,7 +9,7 @@ from torch import nn
 from lecture_lib.grading.checking import is_blank
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, PASSED, Result, verdict
 from lecture_lib.language import tr
-from lecture_lib.reading.reading import FORMULAS, NORM_NAMES, ORDERS, read_block
+from lecture_lib.reading.read_block import FORMULAS, NORM_NAMES, ORDERS, read_block
 
 PLACES = {order: places for places, order in ORDERS.items()} | {"parallel": (True, False, False)}
 # What to look at again, for each place where a norm may stand.

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from lecture_lib.language import tr
+from lecture_lib.probing.graph import Node
 from lecture_lib.reading.norms import Norm, first_norm, is_scaled, norms_of, rows, uneven
-from lecture_lib.reading.recording import Node
 from lecture_lib.reading.residuals import Step, residual_steps
 
 Run = Callable[..., dict[int, Node]]  # `record`, given its model

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lecture_lib.reading.recording import Node
+from lecture_lib.probing.graph import Node
 
 
 class Norm(NamedTuple):

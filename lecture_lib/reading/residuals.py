@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import reduce
 
-from lecture_lib.reading.recording import Node
+from lecture_lib.probing.graph import Node
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import torch
 from torch import nn
 
 from lecture_lib import audit
-from lecture_lib.auditing.calling.outputs import tensors_in
 from lecture_lib.auditing.calling.signatures import plain_call
+from lecture_lib.probing.outputs import tensors_in
 from tests.auditing.zoo import ZOO
 
 pytestmark = pytest.mark.slow

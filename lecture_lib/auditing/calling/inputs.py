@@ -10,9 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from lecture_lib.auditing.calling.model import Forward, Subject
-from lecture_lib.auditing.calling.outputs import CannotProbe
 from lecture_lib.language import tr
+from lecture_lib.probing.outputs import CannotProbe
+from lecture_lib.probing.subject import Forward, Subject
 
 LOUDNESS = (1.0, 4.0, 1.0, 0.25)  # of new floats, round by round
 

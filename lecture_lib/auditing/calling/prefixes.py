@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from lecture_lib.auditing.calling.model import Forward, Mode, Subject
-from lecture_lib.auditing.calling.outputs import CannotProbe, has_all_positions, last_position
 from lecture_lib.auditing.calling.signatures import Padded, Step
+from lecture_lib.probing.outputs import CannotProbe, has_all_positions, last_position
+from lecture_lib.probing.subject import Forward, Mode, Subject
 
 
 class LastPositionWatch(TorchFunctionMode):

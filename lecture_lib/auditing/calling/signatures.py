@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from lecture_lib.auditing.calling.arguments import from_transformers, keywords, required_names
-from lecture_lib.auditing.calling.model import Forward, Subject
-from lecture_lib.auditing.calling.outputs import CannotProbe, gaps, last_position
-from lecture_lib.auditing.calling.two_sides import call_both, has_two_sides, source_for
+from lecture_lib.auditing.calling.encoder_decoders import call_both, has_two_sides, source_for
 from lecture_lib.language import tr
 from lecture_lib.nn.attention import MultiHeadAttention
 from lecture_lib.nn.cache import KVCache
 from lecture_lib.nn.model import EncoderDecoder, Stack
 from lecture_lib.nn.positions import positions_from_padding
+from lecture_lib.probing.outputs import CannotProbe, gaps, last_position
+from lecture_lib.probing.subject import Forward, Subject
 
 Padded = Callable[[Tensor, Tensor], Any]  # (x, True on real tokens) -> output
 Step = Callable[[Tensor, Any], tuple[Any, Any]]  # (new x, cache or None) -> (output, cache)

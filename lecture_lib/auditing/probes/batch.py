@@ -6,8 +6,6 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.auditing.calling.outputs import CannotProbe, per_position
-from lecture_lib.auditing.comparing import Call, Judge, Trial
 from lecture_lib.auditing.findings import Finding, Influence
 from lecture_lib.auditing.probes.shared import (
     Bench,
@@ -18,8 +16,10 @@ from lecture_lib.auditing.probes.shared import (
     locate,
     peak,
 )
-from lecture_lib.auditing.tracing import differ_at, first_parting, trace
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Call, Judge, Trial
+from lecture_lib.probing.outputs import CannotProbe, per_position
+from lecture_lib.probing.tracing import differ_at, first_parting, trace
 
 MAP_SIZE = 8
 

@@ -7,15 +7,15 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.auditing.calling.model import describe
-from lecture_lib.auditing.calling.outputs import CannotProbe, per_position
 from lecture_lib.auditing.calling.signatures import Step
-from lecture_lib.auditing.comparing import Call, Judge, Trial
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.cache_causes import likely_cause
 from lecture_lib.auditing.probes.shared import Bench
-from lecture_lib.auditing.tracing import Event, differ_at, first_parting, trace
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Call, Judge, Trial
+from lecture_lib.probing.outputs import CannotProbe, per_position
+from lecture_lib.probing.subject import describe
+from lecture_lib.probing.tracing import Event, differ_at, first_parting, trace
 
 MOST_SINGLE_STEPS = 16
 

@@ -6,11 +6,11 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.auditing.calling.model import Forward
-from lecture_lib.auditing.calling.outputs import CannotProbe
-from lecture_lib.auditing.comparing import Call, Judge, Trial
 from lecture_lib.auditing.probes.shared import Bench, class_name
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Call, Judge, Trial
+from lecture_lib.probing.outputs import CannotProbe
+from lecture_lib.probing.subject import Forward
 
 LONGEST = 12
 

@@ -2,12 +2,12 @@
 
 from torch import Tensor
 
-from lecture_lib.auditing.calling.outputs import not_finite
-from lecture_lib.auditing.comparing import Call, Judge
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.shared import Bench, peak
-from lecture_lib.auditing.tracing import first_not_finite, trace
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Call, Judge
+from lecture_lib.probing.outputs import not_finite
+from lecture_lib.probing.tracing import first_not_finite, trace
 
 
 def probe_finite(bench: Bench, call: Call, real: Tensor | None = None) -> Finding | None:

@@ -6,8 +6,6 @@ from dataclasses import replace
 import torch
 from torch import nn
 
-from lecture_lib.auditing.calling.model import MODES
-from lecture_lib.auditing.comparing import Call, Judge, Trial
 from lecture_lib.auditing.findings import Finding, Influence
 from lecture_lib.auditing.probes.shared import (
     Bench,
@@ -20,6 +18,8 @@ from lecture_lib.auditing.probes.shared import (
     peak,
 )
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Call, Judge, Trial
+from lecture_lib.probing.subject import MODES
 
 MAP_SIZE, SHORT_MAP_SIZE = 32, 6
 TORCH_ATTENTION = (

@@ -6,12 +6,12 @@ from dataclasses import replace
 from torch import Tensor
 
 from lecture_lib.auditing.calling.inputs import choose_cuts
-from lecture_lib.auditing.calling.outputs import CannotProbe, per_position
-from lecture_lib.auditing.comparing import Judge, Trial
 from lecture_lib.auditing.probes.batch import row_trials
 from lecture_lib.auditing.probes.future import cut_trials, influence_map
 from lecture_lib.auditing.probes.shared import Bench
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Judge, Trial
+from lecture_lib.probing.outputs import CannotProbe, per_position
 
 
 def is_time_first(bench: Bench) -> bool:

@@ -2,12 +2,12 @@
 
 from torch import Tensor
 
-from lecture_lib.auditing.calling.outputs import gaps
-from lecture_lib.auditing.comparing import Call, Judge
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.shared import Bench, peak
-from lecture_lib.auditing.tracing import first_parting, trace
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Call, Judge
+from lecture_lib.probing.outputs import gaps
+from lecture_lib.probing.tracing import first_parting, trace
 
 
 def probe_repeats(bench: Bench) -> Finding | None:

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from lecture_lib.auditing.calling.inputs import Inputs
-from lecture_lib.auditing.calling.model import Forward, Subject
-from lecture_lib.auditing.comparing import Call, Judge, Trial
 from lecture_lib.auditing.findings import Cell, Finding, Influence
-from lecture_lib.auditing.tracing import differ_at, first_parting, trace
 from lecture_lib.language import tr
+from lecture_lib.probing.comparing import Call, Judge, Trial
+from lecture_lib.probing.subject import Forward, Subject
+from lecture_lib.probing.tracing import differ_at, first_parting, trace
 
 COSTLY_SECONDS = 0.05  # for one call
 

@@ -9,15 +9,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from lecture_lib.auditing.calling.encoder_decoders import Sourced, call_both, source_mask_ways
 from lecture_lib.auditing.calling.inputs import Inputs
-from lecture_lib.auditing.calling.outputs import CannotProbe, gaps, per_position
-from lecture_lib.auditing.calling.two_sides import Sourced, call_both, source_mask_ways
-from lecture_lib.auditing.comparing import Call, Judge, Trial
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.finite import probe_finite
 from lecture_lib.auditing.probes.shared import Bench, first_witness, locate, peak
 from lecture_lib.language import tr
 from lecture_lib.nn.attention import padding_mask
+from lecture_lib.probing.comparing import Call, Judge, Trial
+from lecture_lib.probing.outputs import CannotProbe, gaps, per_position
 
 
 def with_padding(bench: Bench, sourced: Sourced, real: Tensor, source: Tensor) -> Any:

@@ -17,7 +17,7 @@ from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
 from lecture_lib.grading.open_ended import Fault
 from lecture_lib.grading.running import call, describe_error
 from lecture_lib.language import tr
-from lecture_lib.reading.recording import Node, record
+from lecture_lib.probing.graph import Node, record
 
 
 def build(answer: Callable[..., Any], **sizes: int) -> nn.Module:

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.auditing.calling.model import watch_modules
-from lecture_lib.auditing.calling.outputs import CannotProbe, gaps, tensors_in
-from lecture_lib.auditing.comparing import Call, Judge
+from lecture_lib.probing.comparing import Call, Judge
+from lecture_lib.probing.outputs import CannotProbe, gaps, tensors_in
+from lecture_lib.probing.subject import watch_modules
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from torch.nn.modules import module as hooks
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from lecture_lib.auditing.calling.outputs import tensors_in
+from lecture_lib.probing.outputs import tensors_in
 
 # Parts of the names of PyTorch's operations that mix features or positions.
 PRODUCTS = ("mm", "matmul", "linear", "convolution", "attention", "rnn", "lstm", "gru")

@@ -5,13 +5,13 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.auditing.calling.model import Forward, Mode
-from lecture_lib.auditing.calling.outputs import CannotProbe
+from lecture_lib.auditing.calling.encoder_decoders import Sourced
 from lecture_lib.auditing.calling.signatures import Padded, Step, masked
-from lecture_lib.auditing.calling.two_sides import Sourced
 from lecture_lib.auditing.probes.cache import in_pieces, short_plan
 from lecture_lib.auditing.probes.shared import Bench
 from lecture_lib.auditing.probes.source import with_padding
+from lecture_lib.probing.outputs import CannotProbe
+from lecture_lib.probing.subject import Forward, Mode
 
 
 class Twins:

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from lecture_lib.auditing.calling.model import Mode
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.language import tr
+from lecture_lib.probing.subject import Mode
 
 
 def place(finding: Finding) -> str:

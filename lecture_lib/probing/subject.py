@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 
-from lecture_lib.auditing.calling.arithmetic import Float64, SteadyNoise
-from lecture_lib.auditing.calling.disturbing import StandIns
-from lecture_lib.auditing.calling.outputs import CannotProbe, per_position
-from lecture_lib.auditing.restoring import Snapshot, reachable
 from lecture_lib.language import tr
+from lecture_lib.probing.outputs import CannotProbe, per_position
+from lecture_lib.probing.random_weights import StandIns
+from lecture_lib.probing.rounding_and_noise import Float64, SteadyNoise
+from lecture_lib.probing.snapshot import Snapshot, reachable
 from lecture_lib.threads_and_seeds import keep_random_state, seed_everything
 
 Forward = Callable[[Tensor], Any]

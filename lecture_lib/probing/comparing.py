@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from lecture_lib.auditing.calling.model import Conditions, Forward, Subject
-from lecture_lib.auditing.calling.outputs import CannotProbe, gaps
+from lecture_lib.probing.outputs import CannotProbe, gaps
+from lecture_lib.probing.subject import Conditions, Forward, Subject
 
 FLOAT32_EPS = torch.finfo(torch.float32).eps
 GROSS = 1e-2  # a share of the output that float32 rounding does not reach

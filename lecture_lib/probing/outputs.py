@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lecture_lib.auditing.restoring import is_helper_object
 from lecture_lib.language import tr
+from lecture_lib.probing.snapshot import is_helper_object
 
 PREFERRED = ("logits", "last_hidden_state")
 

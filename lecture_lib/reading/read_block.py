@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.auditing.restoring import Snapshot, reachable
 from lecture_lib.display.diagrams import Picture, plot_steps
 from lecture_lib.language import tr
+from lecture_lib.probing.graph import Node, Replacements, record
+from lecture_lib.probing.snapshot import Snapshot, reachable
 from lecture_lib.reading.experiments import CannotTell, Run, Wiring, examine
 from lecture_lib.reading.norms import Norm, rows
-from lecture_lib.reading.recording import Node, Replacements, record
 from lecture_lib.reading.residuals import residual_steps
 from lecture_lib.threads_and_seeds import keep_random_state, seed_everything
 
