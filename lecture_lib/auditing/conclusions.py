@@ -102,3 +102,12 @@ def cuts_note(n_cuts: int, each: int, total: int) -> str:
         "和均匀网格。只发生在相邻两个切分点之间的泄漏可能漏掉；"
         f"传入 max_cuts={n_cuts} 可以全部试遍。",
     )
+
+
+def nan_note() -> str:
+    return tr(
+        "Some inputs or weights that the audit made up gave NaN or infinity. Those outputs could "
+        "not be compared, and the verdict rests on the others.",
+        "审计自己构造的某些输入或权重使输出成了 NaN 或无穷大。"
+        "这些输出无法比较，结论只依据其余的输出。",
+    )

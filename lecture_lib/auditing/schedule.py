@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from lecture_lib.auditing import conclusions
 from lecture_lib.auditing.calling.encoder_decoders import Sourced
@@ -12,7 +13,7 @@ from lecture_lib.auditing.equal_modes import Twins
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.batch import probe_batch, probe_row_place
 from lecture_lib.auditing.probes.cache import probe_cache
-from lecture_lib.auditing.probes.finite import probe_finite
+from lecture_lib.auditing.probes.finite import probe_finite, probe_nan_calls
 from lecture_lib.auditing.probes.future import influence_map, probe_future
 from lecture_lib.auditing.probes.layout import is_time_first, time_first_advice
 from lecture_lib.auditing.probes.padding import probe_padding
@@ -58,10 +59,12 @@ class Schedule:
         self.cuts_tried: set[int] = set()
         self.responded = False
         self.sampled = False
+        self.left_out_nan = False
 
     def run(self, modes: list[Mode]) -> None:
         bench, report = self.bench, self.report
         report.complete = True
+        bench.subject.nan_calls = []
         bench.subject.enter(modes[0])
         self.find_ways()
         self.found = {mode: [] for mode in modes}
@@ -159,6 +162,15 @@ class Schedule:
         if self.sourced:
             yield from probe_source(self.bench, self.sourced, self.settled())
 
+    def nan_on_the_way(self) -> Iterator[Finding | None]:
+        """Any ids must give finite outputs. Numbers that we made up may be outside the domain."""
+        subject = self.bench.subject
+        if subject.nan_calls and "non_finite" not in self.kinds():
+            if self.bench.inputs.are_ids and not subject.stand_ins:
+                yield probe_nan_calls(self.bench)
+            self.left_out_nan |= "non_finite" not in self.kinds()
+        subject.nan_calls = []
+
     def kinds(self) -> set[str]:
         return {finding.kind for finding in self.found[self.bench.subject.mode]}
 
@@ -194,7 +206,7 @@ class Schedule:
         mode = subject.mode
         try:
             subject.enter(mode)
-            for finding in filter(None, probe()):
+            for finding in filter(None, chain(probe(), self.nan_on_the_way())):
                 finding = conclusions.once_hidden(finding) if subject.stand_ins else finding
                 self.found[mode].append(conclusions.in_context(finding, self.found[mode]))
         except WrongLayout:
@@ -219,6 +231,8 @@ class Schedule:
             report.notes.append(conclusions.no_response_note())
         if self.sampled:
             report.notes.append(conclusions.sampled_note())
+        if self.left_out_nan:
+            report.notes.append(conclusions.nan_note())
         if shared:
             report.notes.append(conclusions.twins_note())
         if self.bench.causal and self.max_cuts < n_cuts:

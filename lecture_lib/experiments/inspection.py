@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from lecture_lib.nn.attention import MultiHeadAttention, attention
+from lecture_lib.probing.outputs import gaps
 
 
 @contextmanager
@@ -38,9 +39,12 @@ def record_attention(model: nn.Module) -> Iterator[dict[str, Tensor]]:
 
 @torch.no_grad()
 def who_moves(model: Callable[[Tensor], Tensor], ids: Tensor) -> Tensor:
-    """Whether each output moves when each token of one row changes: (outputs, tokens)."""
+    """Whether each output moves when each token of one row changes: (outputs, tokens).
+
+    An output that is NaN counts as moved.
+    """
     edits = torch.eye(ids.shape[1], dtype=ids.dtype)
-    moves = [(model(ids + edit) - model(ids))[0].abs().amax(dim=-1) > 1e-5 for edit in edits]
+    moves = [gaps(model(ids + edit), model(ids), floor=1e-5)[0] > 0 for edit in edits]
     return torch.stack(moves, dim=1)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from lecture_lib.probing.outputs import CannotProbe, gaps
+from lecture_lib.probing.outputs import CannotProbe, finite_gaps, gaps, not_finite
 from lecture_lib.probing.subject import Conditions, Forward, Subject
 
 FLOAT32_EPS = torch.finfo(torch.float32).eps
@@ -72,9 +72,18 @@ class Judge:
             moved = self.sample(trial)
         else:
             self.before, self.after = self.outputs(trial)
-            moved = gaps(self.before, self.after, self.tolerance, self.floor)
+            moved = self.compare(trial)
         self.responded |= bool(moved.any())
-        return moved * trial.watched
+        return moved.where(trial.watched, 0.0)
+
+    def compare(self, trial: Trial) -> Tensor:
+        """NaN counts as a move, unless it is handed to a caller that reports it by itself."""
+        if self.subject.nan_calls is None:
+            return gaps(self.before, self.after, self.tolerance, self.floor)
+        for call, output in [(trial.before, self.before), (trial.after, self.after)]:
+            if not self.conditions.precise and not_finite(output).any():
+                self.subject.nan_calls.append((call.forward, call.x, trial.seed))
+        return finite_gaps(self.before, self.after, self.tolerance, self.floor)
 
     def convicts(self, trial: Trial) -> bool:
         """Whether a watched position moves, with every innocent cause ruled out."""
@@ -91,7 +100,7 @@ class Judge:
         """Each `rule_out` returns whether it changed the conditions."""
         again = [(trial.before, self.before)] * 2 + [(trial.after, self.after)] * 2
         if not any(
-            gaps(old, self.run(call, trial.seed), self.rounding).any() for call, old in again
+            finite_gaps(old, self.run(call, trial.seed), self.rounding).any() for call, old in again
         ):
             return False
         if self.conditions.fresh:
@@ -102,15 +111,15 @@ class Judge:
     def rule_out_randomness(self, trial: Trial) -> bool:
         if self.conditions.steady:
             return False
-        if not gaps(self.before, self.run(trial.before, trial.seed + 1)).any():
+        if not finite_gaps(self.before, self.run(trial.before, trial.seed + 1)).any():
             return False
         self.conditions = replace(self.conditions, steady=True)
         return True
 
     def rule_out_rounding(self, trial: Trial, size: float) -> bool:
-        if self.rounding_settled:
+        if self.rounding_settled or size == torch.inf:
             return False
-        gross = (gaps(self.before, self.after, GROSS) * trial.watched).any()
+        gross = (finite_gaps(self.before, self.after, GROSS) * trial.watched).any()
         if gross and self.exact and self.subject.eps <= FLOAT32_EPS:
             return False
         if self.use_float64(trial):
@@ -147,5 +156,5 @@ class Judge:
             runs[side].append(self.run((trial.before, trial.after)[side], trial.seed).double())
         before, after = torch.stack(runs[0]), torch.stack(runs[1])  # (sample, batch, time, ...)
         scatter = torch.maximum(before.std(0), after.std(0)).nan_to_num(0.0, 0.0).amax(-1)
-        moved = gaps(before.mean(0), after.mean(0), self.rounding)
+        moved = finite_gaps(before.mean(0), after.mean(0), self.rounding)
         return moved * (moved > 2.5 * (scatter * trial.watched).max())

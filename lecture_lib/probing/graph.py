@@ -1,5 +1,6 @@
 """Recording one call of a model as a graph of tensor operations, with some results replaced."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -7,14 +8,15 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.modules import module as hooks
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
-from lecture_lib.probing.outputs import tensors_in
+from lecture_lib import torch_internals
+from lecture_lib.language import tr
+from lecture_lib.probing.outputs import CannotProbe, tensors_in
+from lecture_lib.probing.subject import Subject, watch_modules
 
 # Parts of the names of PyTorch's operations that mix features or positions.
 PRODUCTS = ("mm", "matmul", "linear", "convolution", "attention", "rnn", "lstm", "gru")
+IN_PLACE = re.compile(r"[a-z]\w*_|_[a-z]\w*_|__i[a-z]+__")  # such as add_ and __ior__
 Replacements = Mapping[int, Callable[[Tensor], Tensor]]  # by the number of the operation
 
 
@@ -36,14 +38,18 @@ class FarEnough(BaseException):
 
 def memory_of(tensor: Tensor) -> int:
     """A view is the same numbers in another shape, so nodes are known by their memory."""
-    return tensor.untyped_storage()._cdata if tensor.layout == torch.strided else id(tensor)
+    is_plain = tensor.layout == torch.strided and tensor.numel() > 0
+    return tensor.untyped_storage().data_ptr() if is_plain else id(tensor)
 
 
-def tensors(tree: Any) -> list[Tensor]:
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+def tensors(value: Any) -> list[Tensor]:
+    """An operation's arguments and results are tensors, or lists of them, among other things."""
+    if isinstance(value, list | tuple):
+        return [tensor for item in value for tensor in tensors(item)]
+    return [value] if isinstance(value, Tensor) else []
 
 
-class Recorder(TorchDispatchMode):
+class Recorder(torch_internals.DispatchMode or object):  # type: ignore[misc]
     def __init__(self, example: Tensor, replace: Replacements, last: int | None) -> None:
         super().__init__()
         self.replace, self.last = replace, last
@@ -52,20 +58,17 @@ class Recorder(TorchDispatchMode):
         self.kept = [example]  # so that no memory is used twice
         self.places = [""]
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # or the first call would spend seconds on importing PyTorch's compiler
-
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, in_place = func.__name__.split(".")[0], func._schema.is_mutable
-        inputs = [memory_of(tensor) for tensor in tensors([args, kwargs])]
+        name, kwargs = func.__name__.split(".")[0], kwargs or {}
+        in_place = bool(IN_PLACE.fullmatch(name)) or "out" in kwargs
+        inputs = [memory_of(tensor) for tensor in tensors([args, *kwargs.values()])]
         parents = list(dict.fromkeys(self.latest[m] for m in inputs if m in self.latest))
         if in_place:
             for parent in parents:
                 parent.value = parent.value.clone()
         else:
             args = tuple(never_zero(a) if isinstance(a, nn.Parameter) else a for a in args)
-        result = func(*args, **(kwargs or {}))
+        result = func(*args, **kwargs)
         outputs = tensors(result)
         takes_only_the_shape = name.endswith("_like") or name.startswith("new_")
         if not parents or not outputs or takes_only_the_shape:
@@ -93,7 +96,7 @@ def never_zero(weight: Tensor) -> Tensor:
 
 
 @contextmanager
-def following(places: list[str], names: Mapping[nn.Module, str]) -> Iterator[None]:
+def naming_places(places: list[str], names: Mapping[nn.Module, str]) -> Iterator[None]:
     """Keep the running module's name at the end of `places`."""
 
     def enter(module: nn.Module, _inputs: Any) -> None:
@@ -105,27 +108,35 @@ def following(places: list[str], names: Mapping[nn.Module, str]) -> Iterator[Non
     was_fast = torch.backends.mha.get_fastpath_enabled()  # it runs a whole layer as one operation
     torch.backends.mha.set_fastpath_enabled(False)
     try:
-        with (
-            hooks.register_module_forward_pre_hook(enter),
-            hooks.register_module_forward_hook(leave),
-        ):
+        with watch_modules(enter, leave):
             yield
     finally:
         torch.backends.mha.set_fastpath_enabled(was_fast)
 
 
+def can_record() -> bool:
+    return torch_internals.DispatchMode is not None
+
+
 def record(
-    model: Callable[[Tensor], Any],
-    example: Tensor,
-    names: Mapping[nn.Module, str],
-    replace: Replacements | None = None,
-    last: int | None = None,
+    subject: Subject, example: Tensor, replace: Replacements | None = None, last: int | None = None
 ) -> dict[int, Node]:
     """The nodes that the output depends on, in order. With `last`, that node is the output."""
-    given, output = example.clone(), None
-    recorder = Recorder(given, replace or {}, last)
-    with following(recorder.places, names), torch.no_grad(), suppress(FarEnough), recorder:
-        output = model(given)
+    if not can_record():
+        raise CannotProbe(
+            tr(
+                f"PyTorch {torch.__version__} has no way to record a model's operations",
+                f"PyTorch {torch.__version__} 无法记录模型的各步运算",
+            )
+        )
+
+    def recorded(given: Tensor) -> tuple[Recorder, Any]:
+        recorder, output = Recorder(given, replace or {}, last), None
+        with naming_places(recorder.places, subject.names), suppress(FarEnough), recorder:
+            output = subject.model(given)
+        return recorder, output
+
+    recorder, output = subject.call(recorded, example)
     found = [recorder.latest.get(memory_of(tensor)) for tensor in tensors_in(output)]
     needed = set(recorder.nodes[-1:] if last else [node for node in found if node][:1])
     for node in reversed(recorder.nodes):

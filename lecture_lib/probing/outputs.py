@@ -67,10 +67,20 @@ def last_position(output: Any, x: Tensor) -> Tensor:
 
 
 def gaps(a: Tensor, b: Tensor, tolerance: float = 0.0, floor: float = 0.0) -> Tensor:
+    """How far each vector moved: as `finite_gaps`, but NaN on either side is an infinite move.
+
+    So is an infinity, unless the other side has the same one.
+    """
+    moved = finite_gaps(a, b, tolerance, floor)
+    incomparable = (a != b) & ~(a.isfinite() & b.isfinite())
+    return moved.masked_fill(incomparable.any(dim=-1), torch.inf)
+
+
+def finite_gaps(a: Tensor, b: Tensor, tolerance: float = 0.0, floor: float = 0.0) -> Tensor:
     """The largest difference over the last dimension, or 0 where it is too small to count.
 
     A difference counts if it is above `floor`, and above `tolerance` times its feature's size.
-    Values that are not finite are left out: 0 * NaN is NaN even behind a correct mask.
+    Values that are not finite are left out, so this is only for a caller that reports those itself.
     """
     if a.shape != b.shape:
         raise CannotProbe(

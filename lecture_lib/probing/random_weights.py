@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from lecture_lib.torch_internals import has_gradient_hooks
+
 LARGE = 100_000  # from here on, weights of one shape share a stand-in, to save memory and time
 MASK_VALUE = 1e3  # an entry this large, or infinite, is a mask's: no training would move it
 
@@ -49,7 +51,7 @@ class StandIns:
         values = self.draw(weight)
         if not max(-low, high) < MASK_VALUE:
             values = values.where(weight.abs() < MASK_VALUE, weight)
-        if weight._backward_hooks and low != high:  # a hook may keep its zeros at zero
+        if has_gradient_hooks(weight) and low != high:  # a hook may keep its zeros at zero
             values = values.where(weight != 0, weight)
         self.values[weight] = values
 

@@ -14,6 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lecture_lib.torch_internals import count_writes, detach_view
+
 DEPTH = 4  # how far to follow containers and helper objects, such as a cache, from a module
 LARGE = 100_000  # entries of a tensor
 
@@ -112,7 +114,7 @@ class Snapshot:
         self.add(grad)
         with torch.enable_grad():
             history = None if tensor.is_leaf else tensor.clone()  # keeps the graph it came from
-        version = tensor._version if history is not None else None
+        version = count_writes(tensor) if history is not None else None
         large = isinstance(tensor, nn.Parameter) and tensor.numel() >= LARGE
 
         def put_back() -> None:
@@ -126,9 +128,9 @@ class Snapshot:
                     storage.copy_(values)
             if tensor.requires_grad and not needs_grad and not tensor.is_leaf:
                 forget_history(tensor)
-            if history is not None and tensor._version != version and tensor._base is None:
-                with torch.enable_grad():
-                    version = tensor.detach_().copy_(history)._version
+            if history is not None and count_writes(tensor) != version:
+                with torch.enable_grad(), suppress(RuntimeError):  # `detach_` refuses a view
+                    version = count_writes(tensor.detach_().copy_(history))
             if tensor.is_leaf and tensor.requires_grad != needs_grad:
                 tensor.requires_grad_(needs_grad)
             if tensor.is_leaf and tensor.grad is not grad:
@@ -139,14 +141,10 @@ class Snapshot:
 
 def forget_history(tensor: Tensor) -> None:
     """A buffer that is written in place, such as a static cache, joins the graph of that call."""
-    if tensor._base is None:
+    try:
         tensor.detach_()
-        return
-    # A view cannot be detached in place, so it changes places with a new one. The public
-    # swap_tensors refuses that as long as any graph holds the old view.
-    base = tensor._base.detach_()
-    view = base.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
-    torch._C._swap_tensor_impl(tensor, view)
+    except RuntimeError:
+        detach_view(tensor)
 
 
 def is_helper_object(thing: object) -> bool:

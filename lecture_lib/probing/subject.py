@@ -1,9 +1,9 @@
-"""The model under audit: calling it in a chosen mode, and leaving it as it was."""
+"""The model that is being probed: calling it in a chosen mode, and leaving it as it was."""
 
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,6 +74,9 @@ class Subject:
         self.eps = torch.finfo(torch.float64).eps  # of the coarsest type seen in the model
         self.input_gradients = True
         self.widened = False  # whether the last call may have left float64 tensors in the model
+        # 0 * NaN is NaN even behind a correct mask, so a NaN that spreads need not be a leak.
+        # Whoever tells the two apart puts a list here, and gets the calls that gave NaN.
+        self.nan_calls: list[tuple[Forward, Tensor, int]] | None = None  # each with its seed
 
     @contextmanager
     def protected(self) -> Iterator[None]:
@@ -123,12 +126,9 @@ class Subject:
             self.set_mode(root)
 
     def set_mode(self, root: nn.Module) -> None:
-        try:
+        # An exported program has only the mode that it was exported in.
+        with errors_described(), suppress(NotImplementedError):
             root.train() if self.mode.training else root.eval()
-        except NotImplementedError:  # an exported program has only the mode it was exported in
-            pass
-        except Exception as error:
-            raise CannotProbe(describe(error)) from error
 
     def meet(self, forward: Forward, x: Tensor) -> Tensor:
         """A mode's first call, which also finds modules that no variable pointed to."""
@@ -156,31 +156,39 @@ class Subject:
         for tensor in (x, output):
             leave(None, None, tensor)
         if lazy:  # from now on, go back to the weights that this call made
-            self.start = Snapshot()
-            self.start.add(list(self.names))
+            self.start_from_here()
         return output
 
-    def run(self, forward: Forward, x: Tensor, conditions: Conditions = PLAIN) -> Tensor:
-        """(batch, time, features), on the CPU and sharing no memory with the model."""
+    def start_from_here(self) -> None:
+        """`enter` now goes back to the model's present state. `protected` still undoes it all."""
+        self.start = Snapshot()
+        self.start.add(list(self.names))
+
+    def call(self, forward: Forward, x: Tensor, conditions: Conditions = PLAIN) -> Any:
+        """Whatever the model returns or raises, in the present mode."""
         if conditions.fresh or (self.widened and not conditions.precise):
             self.enter(self.mode, quick=not conditions.fresh)
         self.widened |= conditions.precise
         seed_everything(conditions.seed, self.device)
-        try:
-            with ExitStack() as stack:
-                stack.enter_context(torch.set_grad_enabled(self.mode.gradients))
-                given = x.to(self.device, copy=True)  # the model may write to its input
-                if self.mode.gradients and self.input_gradients and x.is_floating_point():
-                    given = given.requires_grad_().clone()
-                if conditions.steady:
-                    stack.enter_context(SteadyNoise(conditions.seed))
-                if conditions.precise:
-                    stack.enter_context(Float64())
-                return per_position(forward(given), x).detach().to("cpu", copy=True)
-        except CannotProbe:
-            raise
-        except Exception as error:
-            raise CannotProbe(describe(error)) from error
+        with ExitStack() as stack:
+            stack.enter_context(torch.set_grad_enabled(self.mode.gradients))
+            given = x.to(self.device, copy=True)  # the model may write to its input
+            if self.mode.gradients and self.input_gradients and x.is_floating_point():
+                given = given.requires_grad_().clone()
+            if conditions.steady:
+                stack.enter_context(SteadyNoise(conditions.seed))
+            if conditions.precise:
+                stack.enter_context(Float64())
+            return forward(given)
+
+    def run(self, forward: Forward, x: Tensor, conditions: Conditions = PLAIN) -> Tensor:
+        """(batch, time, features), on the CPU and sharing no memory with the model."""
+
+        def read(given: Tensor) -> Tensor:
+            return per_position(forward(given), x).detach().to("cpu", copy=True)
+
+        with errors_described():
+            return self.call(read, x, conditions)
 
     def blame(self, module: nn.Module | None) -> nn.Module | None:
         """The model itself is to blame when no tensor between its submodules is."""
@@ -202,6 +210,17 @@ class Subject:
         n_modules = max(len(self.names), 10)
         products = batch * time * (self.n_weights() + 16 * time * n_modules)
         return 3e-4 + 2.5e-5 * n_modules + products / 2e10
+
+
+@contextmanager
+def errors_described() -> Iterator[None]:
+    """Turn whatever the model raises into CannotProbe, with that error as its cause."""
+    try:
+        yield
+    except CannotProbe:
+        raise
+    except Exception as error:
+        raise CannotProbe(describe(error)) from error
 
 
 def describe(error: Exception) -> str:

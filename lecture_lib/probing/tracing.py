@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.probing.comparing import Call, Judge
-from lecture_lib.probing.outputs import CannotProbe, gaps, tensors_in
+from lecture_lib.probing.comparing import Call, Judge, Trial
+from lecture_lib.probing.outputs import CannotProbe, finite_gaps, tensors_in
 from lecture_lib.probing.subject import watch_modules
 
 
@@ -96,9 +96,21 @@ def differ_at(cells_a: Tensor, cells_b: Tensor, tolerance: float) -> Callable[..
         first, second = readings(a, cells_a), readings(b, cells_b)
         pairs = [(first[name], second[name]) for name in first if name in second]
         pairs = [(x, y) for x, y in pairs if x.shape == y.shape]
-        return bool(pairs) and all(gaps(x, y, tolerance).any() for x, y in pairs)
+        return bool(pairs) and all(finite_gaps(x, y, tolerance).any() for x, y in pairs)
 
     return differ
+
+
+def locate(judge: Judge, trial: Trial, forbidden: Tensor) -> nn.Module | None:
+    """The first module whose tensors move at the `forbidden` cells."""
+    if judge.sampling:  # everything moves
+        return None
+    before, after = (trace(judge, call, trial.seed) for call in (trial.before, trial.after))
+    for tolerance in (judge.rounding, 0.0):
+        module = first_parting(before, after, differ_at(forbidden, forbidden, tolerance))
+        if module is not None:
+            return module
+    return judge.subject.blame(None)
 
 
 def first_not_finite(events: list[Event]) -> nn.Module | None:

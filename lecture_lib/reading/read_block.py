@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from lecture_lib.display.diagrams import Picture, plot_steps
 from lecture_lib.language import tr
 from lecture_lib.probing.graph import Node, Replacements, record
-from lecture_lib.probing.snapshot import Snapshot, reachable
+from lecture_lib.probing.outputs import CannotProbe
+from lecture_lib.probing.subject import Mode, Subject, errors_described
 from lecture_lib.reading.experiments import CannotTell, Run, Wiring, examine
 from lecture_lib.reading.norms import Norm, rows
 from lecture_lib.reading.residuals import residual_steps
-from lecture_lib.threads_and_seeds import keep_random_state, seed_everything
 
 MOST_STEPS, FEWEST_TOKENS, MOST_TOKENS = 8, 4, 8
 FORMULAS = {
@@ -64,35 +64,20 @@ def read_block(model: Callable[[Tensor], Any], example: Tensor) -> Reading:
         raise TypeError(f"read_block takes a built model or a function, not {model!r}.")
     if not isinstance(example, Tensor) or example.dim() < 2 or not example.numel():
         raise ValueError("The example must be a tensor: (batch, time) ids or (batch, time, width).")
-    roots = {name: thing for name, thing in reachable(model) if isinstance(thing, nn.Module)}
-    names = {m: name for top, root in roots.items() for name, m in root.named_modules(prefix=top)}
     length = min(max(example.shape[1], FEWEST_TOKENS), MOST_TOKENS)
     example = example[:1, torch.arange(length) % example.shape[1]].detach()
-    everything, state = Snapshot(), Snapshot()  # the weights are too many to compare at each run
-    state.seen = {id(weight): weight for root in roots.values() for weight in root.parameters()}
-    for _, thing in reachable(model):
-        everything.add(thing)
-        state.add(thing)
+    subject = Subject(model, example.device)
 
     def run(replace: Replacements | None = None, last: int | None = None) -> dict[int, Node]:
-        try:
-            for root in roots.values():
-                root.eval()
-            seed_everything(0, example.device)
-            return record(model, example, names, replace, last)
-        except Exception as error:
-            said = f"{type(error).__name__}: {error}"[:300]
-            raise CannotTell(tr(f"the model raised {said}", f"模型抛出了 {said}")) from error
-        finally:
-            state.restore()
+        subject.enter(Mode(training=False, gradients=False))
+        with errors_described():
+            return record(subject, example, replace, last)
 
     try:
-        with keep_random_state(example.device), torch.inference_mode(False):
+        with subject.protected():
             return name_wiring(examine_steps(run))
-    except CannotTell as error:
+    except (CannotProbe, CannotTell) as error:
         return Reading(None, None, tr(f"Why: {error}.", f"原因：{error}。"))
-    finally:
-        everything.restore()
 
 
 def examine_steps(run: Run) -> list[Wiring]:

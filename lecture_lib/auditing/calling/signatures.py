@@ -14,7 +14,7 @@ from lecture_lib.nn.attention import MultiHeadAttention
 from lecture_lib.nn.cache import KVCache
 from lecture_lib.nn.model import EncoderDecoder, Stack
 from lecture_lib.nn.positions import positions_from_padding
-from lecture_lib.probing.outputs import CannotProbe, gaps, last_position
+from lecture_lib.probing.outputs import CannotProbe, finite_gaps, last_position
 from lecture_lib.probing.subject import Forward, Subject
 
 Padded = Callable[[Tensor, Tensor], Any]  # (x, True on real tokens) -> output
@@ -92,7 +92,7 @@ def find_padding(subject: Subject, x: Tensor, last_only: bool) -> Padded | None:
         plain = run(model)
         for way in ways[: None if trusted else len(ways) // 2]:
             with suppress(CannotProbe):
-                if not gaps(plain, run(masked(way, all_real(x))), tolerance).any():
+                if not finite_gaps(plain, run(masked(way, all_real(x))), tolerance).any():
                     return way
     return ways[0] if trusted else None
 

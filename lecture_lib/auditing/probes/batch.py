@@ -13,13 +13,12 @@ from lecture_lib.auditing.probes.shared import (
     batch_norm,
     class_name,
     first_witness,
-    locate,
     peak,
 )
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge, Trial
 from lecture_lib.probing.outputs import CannotProbe, per_position
-from lecture_lib.probing.tracing import differ_at, first_parting, trace
+from lecture_lib.probing.tracing import differ_at, first_parting, locate, trace
 
 MAP_SIZE = 8
 

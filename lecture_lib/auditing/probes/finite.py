@@ -1,5 +1,8 @@
 """non_finite: an output holds NaN or infinity."""
 
+import textwrap
+from dataclasses import replace
+
 from torch import Tensor
 
 from lecture_lib.auditing.findings import Finding
@@ -10,10 +13,12 @@ from lecture_lib.probing.outputs import not_finite
 from lecture_lib.probing.tracing import first_not_finite, trace
 
 
-def probe_finite(bench: Bench, call: Call, real: Tensor | None = None) -> Finding | None:
+def probe_finite(
+    bench: Bench, call: Call, real: Tensor | None = None, seed: int = 0
+) -> Finding | None:
     """`real` marks the tokens that are not padding, if the call has any that are."""
     judge = Judge(bench.subject)
-    bad = not_finite(judge.run(call, 0))
+    bad = not_finite(judge.run(call, seed))
     if not bad.any():
         return None
     spread = real is None or bool((bad & real).any())
@@ -29,7 +34,7 @@ def probe_finite(bench: Bench, call: Call, real: Tensor | None = None) -> Findin
             " Only padding is affected, but one more layer or a backward pass would spread it.",
             "目前只涉及填充位置，但再多一层或做一次反向传播，它就会扩散。",
         )
-    module = first_not_finite(trace(judge, call))
+    module = first_not_finite(trace(judge, call, seed))
     return bench.finding(
         "non_finite",
         bench.subject.blame(module),
@@ -38,6 +43,16 @@ def probe_finite(bench: Bench, call: Call, real: Tensor | None = None) -> Findin
         what=what,
         cause=likely_cause(left_padded=real is not None and not real[row, 0]),
     )
+
+
+def probe_nan_calls(bench: Bench) -> Finding | None:
+    """The example gives finite outputs, but an input that another probe tried did not."""
+    for forward, x, seed in bench.subject.nan_calls or []:
+        if finding := probe_finite(bench, Call(forward, x), seed=seed):
+            ids = textwrap.shorten(str(x.tolist()), 300)
+            where = tr(f" The ids were {ids}.", f"当时的 id 是 {ids}。")
+            return replace(finding, what=finding.what + where)
+    return None
 
 
 def likely_cause(left_padded: bool) -> str:

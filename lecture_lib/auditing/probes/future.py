@@ -12,7 +12,6 @@ from lecture_lib.auditing.probes.shared import (
     Witness,
     batch_norm,
     class_name,
-    locate,
     mix,
     narrow,
     peak,
@@ -20,6 +19,7 @@ from lecture_lib.auditing.probes.shared import (
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge, Trial
 from lecture_lib.probing.subject import MODES
+from lecture_lib.probing.tracing import locate
 
 MAP_SIZE, SHORT_MAP_SIZE = 32, 6
 TORCH_ATTENTION = (

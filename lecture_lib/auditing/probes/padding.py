@@ -9,13 +9,13 @@ from lecture_lib.auditing.calling.signatures import Padded, masked
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes import future
 from lecture_lib.auditing.probes.finite import probe_finite
-from lecture_lib.auditing.probes.shared import Bench, first_witness, locate, peak
+from lecture_lib.auditing.probes.shared import Bench, first_witness, peak
 from lecture_lib.language import tr
 from lecture_lib.nn.attention import padding_mask
 from lecture_lib.probing.comparing import Call, Judge, Trial
 from lecture_lib.probing.outputs import per_position
 from lecture_lib.probing.subject import MODES
-from lecture_lib.probing.tracing import differ_at, first_parting, trace
+from lecture_lib.probing.tracing import differ_at, first_parting, locate, trace
 
 AMOUNT_CAUSES = {
     "left": (

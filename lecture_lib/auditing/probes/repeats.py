@@ -6,7 +6,7 @@ from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.shared import Bench, peak
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge
-from lecture_lib.probing.outputs import gaps
+from lecture_lib.probing.outputs import finite_gaps
 from lecture_lib.probing.tracing import first_parting, trace
 
 
@@ -19,11 +19,11 @@ def probe_repeats(bench: Bench) -> Finding | None:
     for seed in range(1, bench.affordable(0.02, n, 32) + 1):
         call, first = calls[seed % n], firsts[seed % n]
         again = judge.run(call, seed)
-        if not gaps(first, again).any():
+        if not finite_gaps(first, again).any():
             continue
         # A kernel that adds in no fixed order differs by rounding, whatever the seed.
-        by_seed = not any(gaps(first, judge.run(call, 0)).any() for _ in range(3))
-        moved = gaps(first, again, 0.0 if by_seed else judge.rounding)
+        by_seed = not any(finite_gaps(first, judge.run(call, 0)).any() for _ in range(3))
+        moved = finite_gaps(first, again, 0.0 if by_seed else judge.rounding)
         if moved.any():
             return describe_repeats(bench, judge, call, seed, moved, by_seed)
     return None
@@ -33,7 +33,7 @@ def describe_repeats(
     bench: Bench, judge: Judge, call: Call, seed: int, moved: Tensor, by_seed: bool
 ) -> Finding:
     def differ(a: Tensor, b: Tensor) -> bool:
-        return a.shape != b.shape or bool(gaps(a[None], b[None]).any())
+        return a.shape != b.shape or bool(finite_gaps(a[None], b[None]).any())
 
     module = first_parting(trace(judge, call, 0), trace(judge, call, seed), differ)
     (row, position), size = peak(moved), float(moved.max())

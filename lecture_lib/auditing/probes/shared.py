@@ -11,7 +11,6 @@ from lecture_lib.auditing.findings import Cell, Finding, Influence
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge, Trial
 from lecture_lib.probing.subject import Forward, Subject
-from lecture_lib.probing.tracing import differ_at, first_parting, trace
 
 COSTLY_SECONDS = 0.05  # for one call
 
@@ -127,18 +126,6 @@ def narrow(judge: Judge, trial: Trial) -> Witness:
 
 def first_witness(judge: Judge, trials: Iterable[Trial]) -> Witness | None:
     return next((narrow(judge, trial) for trial in trials if judge.convicts(trial)), None)
-
-
-def locate(judge: Judge, trial: Trial, forbidden: Tensor) -> nn.Module | None:
-    """The first module whose tensors move at the `forbidden` cells."""
-    if judge.sampling:  # everything moves
-        return None
-    before, after = (trace(judge, call, trial.seed) for call in (trial.before, trial.after))
-    for tolerance in (judge.rounding, 0.0):
-        module = first_parting(before, after, differ_at(forbidden, forbidden, tolerance))
-        if module is not None:
-            return module
-    return judge.subject.blame(None)
 
 
 def class_name(module: nn.Module | None) -> str:

@@ -13,11 +13,12 @@ from lecture_lib.auditing.calling.encoder_decoders import Sourced, call_both, so
 from lecture_lib.auditing.calling.inputs import Inputs
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.finite import probe_finite
-from lecture_lib.auditing.probes.shared import Bench, first_witness, locate, peak
+from lecture_lib.auditing.probes.shared import Bench, first_witness, peak
 from lecture_lib.language import tr
 from lecture_lib.nn.attention import padding_mask
 from lecture_lib.probing.comparing import Call, Judge, Trial
 from lecture_lib.probing.outputs import CannotProbe, gaps, per_position
+from lecture_lib.probing.tracing import locate
 
 
 def with_padding(bench: Bench, sourced: Sourced, real: Tensor, source: Tensor) -> Any:
@@ -45,7 +46,7 @@ def find_source_mask(bench: Bench) -> Sourced | None:
         with suppress(CannotProbe):
             plain = run(partial(without_padding, bench, [time] * batch), bench.x)
             given = run(partial(with_padding, bench, way, bench.cells()), bench.x)
-            if given.isfinite().all() and not gaps(plain, given, 1e-4).any():
+            if not gaps(plain, given, 1e-4).any():
                 return way
     return None
 

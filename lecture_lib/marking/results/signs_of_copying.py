@@ -13,8 +13,9 @@ from lecture_lib.marking.running.cells import UNPARSABLE
 from lecture_lib.marking.text import Note, Unreadable
 
 ANSWER_KEY = re.compile(
-    r"grading[./](checks|registry|own_models|traps|mistake_examples)|grading import (checks|registry)|STAND_INS|"
-    r"find_exercise|all_exercises|exercises_in\b|solutions/\w+"
+    r"grading[./](checks|registry|own_models|traps|mistake_examples)|"
+    r"grading import (checks|registry)|STAND_INS|find_exercise|"
+    r"all_exercises|exercises_in\b|solutions/\w+"
 )
 FEWEST_NODES = 40  # a shorter function can hardly be written in another way
 FEWEST_LETTERS = 25

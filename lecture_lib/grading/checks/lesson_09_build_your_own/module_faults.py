@@ -138,7 +138,7 @@ NO_FEED_FORWARD = fault(
     "vector, bend it and narrow it again.",
     "这个块的权重，只够注意力用的。注意力之后，还要把每个向量加宽、过激活函数、再收窄。",
 )
-NO_BEND = fault(
+NO_ACTIVATION = fault(
     "activation_missing", ("No activation function", "没有激活函数"),
     "`{name}` follows the widening matrix directly. Two matrices in a row do no more than one: put "
     "an activation function between them.",

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from functools import partial
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -17,11 +16,24 @@ from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
 from lecture_lib.grading.open_ended import Fault
 from lecture_lib.grading.running import call, describe_error
 from lecture_lib.language import tr
-from lecture_lib.probing.graph import Node, record
+from lecture_lib.probing.comparing import Call, Judge, Trial
+from lecture_lib.probing.graph import Node, can_record, record
+from lecture_lib.probing.outputs import CannotProbe, gaps
+from lecture_lib.probing.subject import Conditions, Mode, Subject
+from lecture_lib.probing.tracing import differ_at, first_not_finite, first_parting, locate, trace
+from lecture_lib.threads_and_seeds import CPU, keep_random_state
+
+VISIBLE = 1e-4  # a share of the output; a smaller leak costs a warning, and not the mark
+EVAL, TRAIN = Mode(training=False, gradients=False), Mode(training=True, gradients=False)
+EVAL_WITH_GRADIENTS = Mode(training=False, gradients=True)
 
 
-def build(answer: Callable[..., Any], **sizes: int) -> nn.Module:
-    """In eval mode, and with its weights shaken: at their first values, some hide others."""
+@contextmanager
+def built(answer: Callable[..., Any], **sizes: int) -> Iterator[Subject]:
+    """In eval mode, and with its weights shaken: at their first values, some hide others.
+
+    The answer may hand out a model that the student has trained, so all of that is undone.
+    """
     torch.default_generator.manual_seed(0)
     model = call(answer, sizes)
     if model is ...:
@@ -36,19 +48,31 @@ def build(answer: Callable[..., Any], **sizes: int) -> nn.Module:
                 "`class 名字(nn.Module):`；函数要用 `return` 把模块返回。",
             )
         )
-    for weight in model.parameters():
-        if not nn.parameter.is_lazy(weight):
-            weight.add_(0.2 * torch.randn_like(weight))
-    return model.eval()
+    subject = Subject(model, CPU)
+    subject.input_gradients = False
+    with subject.protected(), torch.no_grad():
+        for weight in model.parameters():
+            if not nn.parameter.is_lazy(weight):
+                weight.data = weight + 0.2 * torch.randn_like(weight)
+        switch(subject, EVAL)
+        try:
+            yield subject
+        except CannotProbe as error:  # the student is shown their own error, at its line
+            raise error.__cause__ or Unreadable(str(error)) from None
 
 
-def run(model: nn.Module, x: Tensor) -> Tensor:
-    torch.default_generator.manual_seed(1)  # the same dropout every time
-    return model(x.clone())
+def switch(subject: Subject, mode: Mode) -> None:
+    subject.start_from_here()
+    subject.enter(mode)
+
+
+def run(subject: Subject, x: Tensor, seed: int = 0) -> Tensor:
+    with keep_random_state():  # or every `edited` would draw the same numbers
+        return subject.call(subject.model, x, Conditions(seed))
 
 
 def differ(a: Tensor, b: Tensor) -> bool:
-    return bool((a - b).abs().max() > 1e-4 * a.abs().max())
+    return bool(gaps(a, b, floor=VISIBLE * float(a.nan_to_num(0, 0, 0).abs().max())).any())
 
 
 def edited(x: Tensor, place: Any) -> Tensor:
@@ -57,32 +81,29 @@ def edited(x: Tensor, place: Any) -> Tensor:
     return x
 
 
-def first_module(model: nn.Module, inputs: list[Tensor], is_bad: Callable[..., bool]) -> str:
-    """The first submodule whose outputs, one for each input, are bad while its inputs are not."""
-    calls: dict[str, list[tuple[Tensor, Tensor]]] = {}
-
-    def note(name: str, _module: nn.Module, given: tuple[Any, ...], output: Any) -> None:
-        pair = (given[0] if given else None, output[0] if isinstance(output, tuple) else output)
-        if all(isinstance(t, Tensor) and t.shape[:2] == inputs[0].shape[:2] for t in pair):
-            calls.setdefault(name, []).append(pair)  # type: ignore[arg-type]
-
-    with ExitStack() as hooks:
-        for name, module in model.named_modules():
-            hooks.enter_context(module.register_forward_hook(partial(note, name)))
-        for x in inputs:
-            run(model, x)
-    for name, pairs in calls.items():
-        given, outputs = zip(*pairs, strict=True)
-        if name and len(pairs) == len(inputs) and is_bad(*outputs) and not is_bad(*given):
-            return f"`{name}`"
-    return f"`{type(model).__name__}.forward`"
+def place_of(subject: Subject, module: nn.Module | None) -> str:
+    name = subject.names.get(module) if module is not None else None
+    return f"`{name or type(subject.model).__name__ + '.forward'}`"
 
 
-def runs_at_any_length(model: nn.Module, x: Tensor, n_outputs: int) -> None:
+def cells(x: Tensor, rows: int | slice = slice(None), times: slice = slice(None)) -> Tensor:
+    """(batch, time), true at [rows, times]."""
+    chosen = torch.zeros(x.shape[:2], dtype=torch.bool)
+    chosen[rows, times] = True
+    return chosen
+
+
+def require_finite(subject: Subject, x: Tensor, output: Tensor) -> None:
+    if not output.isfinite().all():
+        module = first_not_finite(trace(Judge(subject), Call(subject.model, x)))
+        raise Fault(faults.NOT_FINITE, place=place_of(subject, module))
+
+
+def runs_at_any_length(subject: Subject, x: Tensor, n_outputs: int) -> None:
     """x is as long as the model allows."""
     for given in (x, x[:, :-2], x[:1, :-2], x[:, :1]):
         try:
-            output = run(model, given)
+            output = run(subject, given)
         except (RuntimeError, IndexError, AssertionError) as error:
             if given.shape[:2] != (len(x), x.shape[1] - 2):
                 raise
@@ -92,9 +113,7 @@ def runs_at_any_length(model: nn.Module, x: Tensor, n_outputs: int) -> None:
         got = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
         if got != wanted:
             raise Fault(faults.SHAPE, given=tuple(given.shape), wanted=wanted, got=got)
-        if not output.isfinite().all():
-            place = first_module(model, [given], lambda y: not y.isfinite().all())
-            raise Fault(faults.NOT_FINITE, place=place)
+        require_finite(subject, given, output)
 
 
 def weights_behind(output: Tensor) -> set[Tensor]:
@@ -107,90 +126,125 @@ def weights_behind(output: Tensor) -> set[Tensor]:
     return found
 
 
-@torch.enable_grad()
-def can_be_trained(model: nn.Module, x: Tensor) -> Iterator[Text]:
+def can_be_trained(subject: Subject, x: Tensor) -> list[Text]:
     """A spare layer costs a warning; a fifth of the model with no gradient is a fault."""
-    output = run(model, x)
-    used, own = weights_behind(output), dict(model.named_parameters())
+    switch(subject, EVAL_WITH_GRADIENTS)
+    output = run(subject, x)
+    used, own = weights_behind(output), weights_of(subject)
     if strays := used - set(own.values()):
-        if strays - weights_behind(run(model, x)):
+        if strays - weights_behind(run(subject, x)):
             raise Fault(faults.MADE_IN_FORWARD)
         raise Fault(faults.NOT_REGISTERED, count=f"{sum(w.numel() for w in strays):,}")
     idle = {name: w.numel() for name, w in own.items() if w.requires_grad and w not in used}
     name = re.sub(r"\.(weight|bias)$", "", next(iter(idle), "the output"))
-    if not used or sum(idle.values()) > count_weights(model) / 5:
+    if not used or sum(idle.values()) > count_weights(subject) / 5:
         raise Fault(faults.NO_GRADIENT, name=name)
-    output.sum().backward()  # raises if something that it needs was overwritten
-    if idle:
-        yield (
-            f"`{name}` gets no gradient, so it never learns.",
-            f"`{name}` 得不到梯度，永远学不到东西。",
-        )
+    # This raises if something that the gradients need was overwritten.
+    torch.autograd.grad(output, list(used), torch.ones_like(output), allow_unused=True)
+    subject.enter(EVAL)
+    warning = (
+        f"`{name}` gets no gradient, so it never learns.",
+        f"`{name}` 得不到梯度，永远学不到东西。",
+    )
+    return [warning] if idle else []
 
 
-def count_weights(model: nn.Module) -> int:
-    return sum(weight.numel() for weight in model.parameters())
+def weights_of(subject: Subject) -> dict[str, nn.Parameter]:
+    return dict(subject.roots[0].named_parameters())
 
 
-def repeats_itself(model: nn.Module, x: Tensor) -> None:
-    if differ(model(x.clone()), model(x.clone())):
+def count_weights(subject: Subject) -> int:
+    return sum(weight.numel() for weight in weights_of(subject).values())
+
+
+def repeats_itself(subject: Subject, x: Tensor) -> None:
+    if differ(run(subject, x, seed=0), run(subject, x, seed=1)):
         raise Fault(faults.RANDOM_IN_EVAL)
 
 
-def keeps_rows_apart(model: nn.Module, x: Tensor) -> None:
-    pair = [x, x.flip(0)]
-    other_row = [x, edited(x, 0)]
-    tests = [
-        (pair, lambda a, b: differ(a, b.flip(0))),
-        (other_row, lambda a, b: differ(a[1:], b[1:])),
-    ]
-    for inputs, is_bad in tests:
-        if is_bad(*(run(model, given) for given in inputs)):
-            raise Fault(faults.BATCH_LEAK, place=first_module(model, inputs, is_bad))
+def keeps_rows_apart(subject: Subject, x: Tensor) -> None:
+    """A row's output is the same in another place of the batch, and beside other rows."""
+    output, judge, others = run(subject, x), Judge(subject), slice(1, None)
+    for other, rows, new_rows in [(x.flip(0), 0, -1), (edited(x, 0), others, others)]:
+        new_output = run(subject, other)
+        require_finite(subject, other, new_output)
+        if differ(output[rows], new_output[new_rows]):
+            traces = [trace(judge, Call(subject.model, given)) for given in (x, other)]
+            moved = differ_at(cells(x, rows), cells(x, new_rows), VISIBLE)
+            module = first_parting(*traces, differ=moved)
+            raise Fault(faults.BATCH_LEAK, place=place_of(subject, module))
 
 
-def reads_all_of_the_past(model: nn.Module, x: Tensor) -> bool:
-    last = run(model, x)[:, -1]
-    others = (run(model, edited(x, (slice(None), t)))[:, -1] for t in range(x.shape[1]))
-    return all((last - other).abs().max() > 1e-6 * last.abs().max() for other in others)
+def reads_all_of_the_past(subject: Subject, x: Tensor) -> bool:
+    last = run(subject, x)[:, -1]
+    others = (run(subject, edited(x, (slice(None), t)))[:, -1] for t in range(x.shape[1]))
+    return all(gaps(last, other, floor=1e-6 * float(last.abs().max())).any() for other in others)
 
 
-def is_causal(model: nn.Module, x: Tensor) -> None:
-    """In train mode too, where BatchNorm mixes the positions."""
-    for training in (False, True):
-        before = run(model.train(training), x)
-        for cut in range(1, x.shape[1]):
-            other = edited(x, (slice(None), slice(cut, None)))
+def cut_trials(subject: Subject, x: Tensor) -> list[Trial]:
+    """Change the input from each cut onwards, and watch the outputs before the cut."""
+    base, trials = Call(subject.model, x), []
+    for cut in range(1, x.shape[1]):
+        other = Call(subject.model, edited(x, (slice(None), slice(cut, None))))
+        trials.append(Trial(base, other, watched=cells(x, times=slice(cut))))
+    return trials
 
-            def is_bad(a: Tensor, b: Tensor, cut: int = cut) -> bool:
-                return differ(a[:, :cut], b[:, :cut])
 
-            if is_bad(before, run(model, other)):
-                last = run(model, edited(x, (slice(None), slice(0, -1))))[:, -1]
-                if not differ(before[:, -1], last):
-                    raise Fault(MASK_FLIPPED)
-                mistake = faults.BATCH_LEAK if training else faults.FUTURE_LEAK
-                fault = mistake if has_batch_norm(model) else faults.FUTURE_LEAK
-                raise Fault(fault, place=first_module(model, [x, other], is_bad))
-    if not reads_all_of_the_past(model.eval(), x):
+def is_causal(subject: Subject, x: Tensor) -> list[Text]:
+    """In train mode too, where BatchNorm mixes the positions. Returns the warnings."""
+    trials = cut_trials(subject, x)
+    for mode in (EVAL, TRAIN):
+        subject.enter(mode)
+        judge = Judge(subject)
+        for trial in filter(judge.convicts, trials):
+            require_finite(subject, x, judge.before)
+            require_finite(subject, trial.after.x, judge.after)
+            if differ(judge.before[trial.watched], judge.after[trial.watched]):
+                raise leak_fault(subject, judge, trial)
+    subject.enter(EVAL)
+    if not reads_all_of_the_past(subject, x):
         raise Fault(faults.NO_CONTEXT)
+    return faint_leak(subject, trials[len(trials) // 2])
 
 
-def has_batch_norm(model: nn.Module) -> bool:
-    return any(isinstance(module, nn.BatchNorm1d) for module in model.modules())
+def leak_fault(subject: Subject, judge: Judge, trial: Trial) -> Fault:
+    x = trial.before.x
+    last = run(subject, edited(x, (slice(None), slice(0, -1))))[:, -1]
+    if not differ(run(subject, x)[:, -1], last):
+        return Fault(MASK_FLIPPED)
+    has_batch_norm = any(isinstance(module, nn.BatchNorm1d) for module in subject.names)
+    mistake = faults.BATCH_LEAK if subject.mode.training and has_batch_norm else faults.FUTURE_LEAK
+    return Fault(mistake, place=place_of(subject, locate(judge, trial, trial.watched)))
 
 
-def behaves(model: nn.Module, x: Tensor, n_outputs: int) -> list[Text]:
+def faint_leak(subject: Subject, trial: Trial) -> list[Text]:
+    """Float32 rounds a faint leak away. Like `audit`, look for one in float64."""
+    judge = Judge(subject)
+    judge.use_float64(trial)
+    leaks = judge.convicts(trial)
+    place = place_of(subject, locate(judge, trial, trial.watched)) if leaks else ""
+    subject.enter(EVAL)
+    warning = (
+        f"the future leaks very faintly, first in {place}, and `audit` would report it. Is the "
+        "mask's fill a finite number, such as −20? Then large scores get past it. Fill with −∞.",
+        f"未来的信息有极微弱的泄漏，最早出现在 {place}，`audit` 会把它报告出来。"
+        "掩码填的是不是 −20 这样的有限值？那样的话，分数一大就挡不住了。请填 −∞。",
+    )
+    return [warning] if leaks else []
+
+
+def behaves(subject: Subject, x: Tensor, n_outputs: int) -> list[Text]:
     """What every stage must do. Returns the warnings."""
-    runs_at_any_length(model, x, n_outputs)
-    warnings = list(can_be_trained(model, x))
-    repeats_itself(model, x)
-    keeps_rows_apart(model, x)
+    runs_at_any_length(subject, x, n_outputs)
+    warnings = can_be_trained(subject, x)
+    repeats_itself(subject, x)
+    keeps_rows_apart(subject, x)
     return warnings
 
 
-def graph(model: nn.Module, x: Tensor) -> list[Node]:
-    return list(record(model, x, {module: name for name, module in model.named_modules()}).values())
+def graph(subject: Subject, x: Tensor) -> list[Node]:
+    """Empty if this release of PyTorch cannot record one."""
+    return list(record(subject, x).values()) if can_record() else []
 
 
 def fewest_products(nodes: list[Node]) -> int:
@@ -198,13 +252,13 @@ def fewest_products(nodes: list[Node]) -> int:
     fewest: dict[Node, int] = {}
     for node in nodes:
         fewest[node] = node.is_product + min((fewest[p] for p in node.parents), default=0)
-    return fewest[nodes[-1]]
+    return fewest[nodes[-1]] if nodes else 0
 
 
-def bends(nodes: list[Node], width: int) -> None:
+def has_activations(nodes: list[Node], width: int) -> None:
     for node in nodes:
         if node.is_product and node.value.shape[-1] == width and len(node.parents) == 1:
             (wide,) = node.parents
             is_linear = wide.is_product and len(wide.parents) == len(wide.children) == 1
             if is_linear and wide.value.shape[-1] > width and wide.place != node.place:
-                raise Fault(faults.NO_BEND, name=node.place or "forward")
+                raise Fault(faults.NO_ACTIVATION, name=node.place or "forward")

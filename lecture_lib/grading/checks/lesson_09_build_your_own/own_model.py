@@ -9,7 +9,7 @@ import torch
 from lecture_lib.grading.checks.lesson_09_build_your_own import module_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own import module_trials as trials
 from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import (
-    build,
+    built,
     differ,
     edited,
     run,
@@ -21,6 +21,7 @@ from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.nn.attention import MultiHeadAttention, attention
 from lecture_lib.nn.block import Block, FeedForward, GatedFeedForward, LayerNorm, RMSNorm
 from lecture_lib.nn.model import Stack
+from lecture_lib.probing.outputs import gaps
 
 NOTEBOOK = "09_build_your_own"
 OUR_MODULES = [Stack, Block, MultiHeadAttention, FeedForward, GatedFeedForward, LayerNorm, RMSNorm]
@@ -37,42 +38,46 @@ def some_ids(vocab_size: int, length: int) -> torch.Tensor:
 
 
 def examine_embedding(answer: Answer) -> list[Text]:
-    model, ids = build(answer, vocab_size=14, width=10, context_length=7), some_ids(14, 7)
-    trials.runs_at_any_length(model, torch.full((3, 7), 13), 10)
-    warnings = trials.behaves(model, ids, 10)
-    moved = (run(model, edited(ids, (slice(None), 2))) != run(model, ids)).any(dim=-1)
-    if moved.tolist() != [[t == 2 for t in range(7)]] * 3:
-        raise Fault(faults.TOKENS_IGNORED)
-    same_token = run(model, torch.zeros_like(ids))
-    if not differ(same_token[:, 1:], same_token[:, :-1]):
-        raise Fault(faults.NO_POSITIONS)
+    with built(answer, vocab_size=14, width=10, context_length=7) as model:
+        ids = some_ids(14, 7)
+        trials.runs_at_any_length(model, torch.full((3, 7), 13), 10)
+        warnings = trials.behaves(model, ids, 10)
+        moved = gaps(run(model, edited(ids, (slice(None), 2))), run(model, ids)) > 0
+        if moved.tolist() != [[t == 2 for t in range(7)]] * 3:
+            raise Fault(faults.TOKENS_IGNORED)
+        same_token = run(model, torch.zeros_like(ids))
+        if not differ(same_token[:, 1:], same_token[:, :-1]):
+            raise Fault(faults.NO_POSITIONS)
     return warnings
 
 
 def examine_attention(answer: Answer) -> list[Text]:
-    model, x = build(answer, width=32, n_heads=4), torch.randn(3, 7, 32)
-    warnings = trials.behaves(model, x, 32)
-    trials.is_causal(model, x)
-    averages = run(model, x[:, :1].repeat(1, 7, 1))  # any average of equal values is that value
-    if differ(averages[:, 1:], averages[:, :-1]):
-        raise Fault(NOT_SUMMING)
-    if not differ(run(build(answer, width=32, n_heads=2), x), run(model, x)):
-        raise Fault(faults.ONE_HEAD)
-    trials.runs_at_any_length(build(answer, width=12, n_heads=2), torch.randn(3, 9, 12), 12)
+    with built(answer, width=32, n_heads=4) as model:
+        x = torch.randn(3, 7, 32)
+        warnings = trials.behaves(model, x, 32) + trials.is_causal(model, x)
+        averages = run(model, x[:, :1].repeat(1, 7, 1))  # any average of equal values is that value
+        if differ(averages[:, 1:], averages[:, :-1]):
+            raise Fault(NOT_SUMMING)
+        four_heads = run(model, x)
+    with built(answer, width=32, n_heads=2) as model:
+        if not differ(run(model, x), four_heads):
+            raise Fault(faults.ONE_HEAD)
+    with built(answer, width=12, n_heads=2) as model:
+        trials.runs_at_any_length(model, torch.randn(3, 9, 12), 12)
     return warnings
 
 
 def examine_block(answer: Answer) -> list[Text]:
-    model, x = build(answer, width=32, n_heads=4), torch.randn(3, 7, 32)
-    warnings = trials.behaves(model, x, 32)
-    trials.is_causal(model, x)
-    nodes = trials.graph(model, x)
-    if trials.fewest_products(nodes):
-        raise Fault(faults.NO_RESIDUAL)
-    if trials.count_weights(model) < 4.4 * 32**2:
-        raise Fault(faults.NO_FEED_FORWARD)
-    trials.bends(nodes, 32)
-    large = run(model, 1000 * x) / 1000
+    with built(answer, width=32, n_heads=4) as model:
+        x = torch.randn(3, 7, 32)
+        warnings = trials.behaves(model, x, 32) + trials.is_causal(model, x)
+        nodes = trials.graph(model, x)
+        if trials.fewest_products(nodes):
+            raise Fault(faults.NO_RESIDUAL)
+        if trials.count_weights(model) < 4.4 * 32**2:
+            raise Fault(faults.NO_FEED_FORWARD)
+        trials.has_activations(nodes, 32)
+        large = run(model, 1000 * x) / 1000
     passed_through = x * (large * x).sum(dim=(0, 1)) / x.square().sum(dim=(0, 1))
     if (large - passed_through).norm() > 0.1 * x.norm():
         raise Fault(faults.NO_NORM)
@@ -81,26 +86,27 @@ def examine_block(answer: Answer) -> list[Text]:
 
 def examine_decoder(answer: Answer) -> list[Text]:
     sizes = {"vocab_size": 26, "width": 32, "n_heads": 4, "n_layers": 2, "context_length": 9}
-    model, ids = build(answer, **sizes), some_ids(26, 9)
-    warnings = trials.behaves(model, ids, 26)
-    logits = run(model, ids)
-    sums_to_one = [(logits.sum(dim=axis) - 1).abs().max() < 1e-3 for axis in (1, 2)]
-    if logits.min() >= 0:
-        raise Fault(faults.PROBABILITIES if any(sums_to_one) else faults.SQUASHED)
-    trials.is_causal(model, ids[:, :7])
+    with built(answer, **sizes) as model:
+        ids = some_ids(26, 9)
+        warnings = trials.behaves(model, ids, 26)
+        logits = run(model, ids)
+        sums_to_one = [(logits.sum(dim=axis) - 1).abs().max() < 1e-3 for axis in (1, 2)]
+        if logits.min() >= 0:
+            raise Fault(faults.PROBABILITIES if any(sums_to_one) else faults.SQUASHED)
+        warnings += trials.is_causal(model, ids[:, :7])
+        n_weights, nodes = trials.count_weights(model), trials.graph(model, ids)
     # With one layer, the mask alone gives the last token no hint of the others' order.
-    shallow = build(answer, **sizes | {"n_layers": 1})
-    shuffled = torch.cat([ids[:, :-1].flip(1), ids[:, -1:]], dim=1)
-    if not differ(run(shallow, ids)[:, -1], run(shallow, shuffled)[:, -1]):
-        raise Fault(faults.NO_POSITIONS)
-    if trials.count_weights(model) <= trials.count_weights(shallow):
-        raise Fault(faults.LAYERS_SHARED)
-    nodes = trials.graph(model, ids)
-    if trials.fewest_products(nodes) > trials.fewest_products(trials.graph(shallow, ids)):
-        raise Fault(faults.NO_RESIDUAL)
-    trials.bends(nodes, 32)
-    other = build(answer, vocab_size=70, width=24, n_heads=2, n_layers=3, context_length=40)
-    trials.runs_at_any_length(other, 69 - some_ids(40, 40), 70)
+    with built(answer, **sizes | {"n_layers": 1}) as shallow:
+        shuffled = torch.cat([ids[:, :-1].flip(1), ids[:, -1:]], dim=1)
+        if not differ(run(shallow, ids)[:, -1], run(shallow, shuffled)[:, -1]):
+            raise Fault(faults.NO_POSITIONS)
+        if n_weights <= trials.count_weights(shallow):
+            raise Fault(faults.LAYERS_SHARED)
+        if trials.fewest_products(nodes) > trials.fewest_products(trials.graph(shallow, ids)):
+            raise Fault(faults.NO_RESIDUAL)
+    trials.has_activations(nodes, 32)
+    with built(answer, vocab_size=70, width=24, n_heads=2, n_layers=3, context_length=40) as other:
+        trials.runs_at_any_length(other, 69 - some_ids(40, 40), 70)
     return warnings
 
 
