@@ -17,6 +17,7 @@ from tests.grading.collected import define
 from tests.grading.test_own_decoder import DECODER, RETURN
 
 NAN, INF = torch.nan, torch.inf
+OWNERS = ("self", "os", "sys")  # whose underscored names are not PyTorch's
 IDS = torch.arange(16).view(2, 8)
 
 
@@ -75,9 +76,8 @@ def private_names(path):
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.ImportFrom):
             yield from [*(node.module or "").split("."), *(alias.name for alias in node.names)]
-        elif isinstance(node, ast.Attribute):
-            if getattr(node.value, "id", "") not in ("self", "os", "sys"):
-                yield node.attr
+        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) not in OWNERS:
+            yield node.attr
 
 
 def test_private_names_of_torch_stand_in_one_file():

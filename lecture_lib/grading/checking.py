@@ -21,7 +21,7 @@ from lecture_lib.grading.stopping import Stopped, time_limit
 from lecture_lib.language import tr
 
 __all__ = ["Result", "check"]
-PATIENCE_S = 4.0  # for one check; the slowest right answer needs a tenth of that
+PATIENCE_S = 4.0  # of processor time for one check; the slowest solution needs a tenth of that
 
 
 def check(exercise_id: str, answer: Any) -> Result:

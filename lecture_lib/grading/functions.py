@@ -40,9 +40,10 @@ from lecture_lib.language import tr
 # fmt: off
 ENDLESS = general(
     "endless_loop", ("An endless loop", "死循环"),
-    "Your function was still running after several seconds, and was stopped. In a `while` loop, "
+    "Your function was still running when its time was up, and was stopped. In a `while` loop, "
     "does anything change the condition?",
-    "你的函数运行了好几秒还没有结束，已被终止。如果用了 `while`，循环里有没有什么会改变它的条件？",
+    "你的函数超过了时间限制还没有结束，已被终止。"
+    "如果用了 `while`，循环里有没有什么会改变它的条件？",
 )
 SHORTCUT = general(
     "library_shortcut", ("The library did the work", "直接调用了库里的实现"),

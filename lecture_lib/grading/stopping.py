@@ -2,13 +2,18 @@
 
 import ctypes
 import io
+import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TextIO
 
+# A check may last this many times its limit on the clock. Waiting for a busy processor is no fault.
+WAITING_FACTOR = 30
+GLANCE_S = 0.05
 MOST_PRINTED = 4000  # characters, in one check
 
 
@@ -35,24 +40,43 @@ def may_stop(thread: int) -> bool:
 
 
 @contextmanager
-def time_limit(seconds: float | None) -> Iterator[None]:
-    """Raise Stopped in this thread after that long, and again if it is caught.
-
-    A signal would not do: Windows has no alarm.
-    """
-    thread, done = threading.get_ident(), threading.Event()
-
-    def watch() -> None:
-        wait = seconds
-        while not done.wait(wait):
-            if may_stop(thread):
-                error = ctypes.py_object(Stopped)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), error)
-                wait = 0.1
-
-    threading.Thread(target=watch, daemon=True).start()
+def wakeable() -> Iterator[bool]:
+    """A sleeping thread notices Stopped only when it wakes. Says whether a signal can wake it."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield False
+        return
+    before = signal.signal(signal.SIGURG, lambda *_: None)  # a signal that is otherwise ignored
     try:
-        with redirect_stdout(Capped(sys.stdout)):
-            yield
+        yield True
     finally:
-        done.set()
+        signal.signal(signal.SIGURG, before or signal.SIG_DFL)
+
+
+def stop_when_late(thread: int, seconds: float, done: threading.Event, wake: bool) -> None:
+    """Raise Stopped in that thread, and again if it is caught. Windows has no alarm signal."""
+    began, last_look, used = time.monotonic(), time.process_time(), 0.0
+    while not done.wait(GLANCE_S):
+        spent = time.process_time() - last_look
+        last_look += spent
+        if not may_stop(thread):
+            continue
+        used += spent
+        if used > seconds or time.monotonic() - began > WAITING_FACTOR * seconds:
+            error = ctypes.py_object(Stopped)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), error)
+            if wake and sys.platform != "win32":
+                signal.pthread_kill(thread, signal.SIGURG)
+
+
+@contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    """Stop this thread once it has used that much processor time, or hangs for far longer."""
+    done = threading.Event()
+    with wakeable() as wake, redirect_stdout(Capped(sys.stdout)):
+        if seconds is not None:
+            arguments = (threading.get_ident(), seconds, done, wake)
+            threading.Thread(target=stop_when_late, args=arguments, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()

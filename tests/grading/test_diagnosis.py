@@ -1,9 +1,16 @@
 """The causes that `check` finds in any exercise, and what it must not pass or hang on."""
 
+import itertools
+import sys
+import threading
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from lecture_lib import check, set_language
-from lecture_lib.grading.checking import check_within
+from lecture_lib.grading import stopping
+from lecture_lib.grading.checking import PATIENCE_S, check_within
 from tests.grading.collected import collected, define
 from tests.grading.notebook_answers import answers
 
@@ -139,6 +146,39 @@ def test_an_endless_loop_is_stopped_at_its_line(body, capsys):
     assert (result.status, result.mistake) == ("failed", "endless_loop")
     assert "line 3" in result.message and len(capsys.readouterr().out) < 5000
     assert check("rms_norm", answers("04_norm_ordering")["rms_norm"])
+
+
+def test_time_spent_waiting_does_not_count(monkeypatch):
+    """The clock races ahead of the limit while the processor's time stands still."""
+    right, looks = answers("04_norm_ordering")["rms_norm"], threading.Semaphore(0)
+    clock = itertools.chain([0], itertools.repeat(20 * PATIENCE_S))
+
+    def monotonic():
+        looks.release()
+        return next(clock)
+
+    def waits(x, weight, eps):
+        while looks.acquire(blocking=False):
+            pass
+        looks.acquire()
+        return right(x, weight, eps)
+
+    monkeypatch.setattr(stopping, "time", SimpleNamespace(monotonic=monotonic, process_time=int))
+    assert check("rms_norm", waits)
+
+
+@pytest.mark.parametrize("hang", ["while True: sleep(0.01)", "sleep(10**6)", "Event().wait()"])
+def test_a_hang_that_uses_no_processor_time_is_ended_by_the_clock(hang, monkeypatch):
+    if sys.platform == "win32" and "while" not in hang:
+        pytest.skip("Windows cannot wake a sleeping thread")
+    hours = itertools.count(0, 3600)
+    fake = SimpleNamespace(monotonic=lambda: next(hours), process_time=int)
+    monkeypatch.setattr(stopping, "time", fake)
+
+    def hangs(*_):
+        exec(hang, {"sleep": time.sleep, "Event": threading.Event})
+
+    assert check("rms_norm", hangs).mistake == "endless_loop"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import hashlib
 import socket
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -33,8 +32,8 @@ def point_at(tmp_path, monkeypatch):
 
 @pytest.fixture
 def upstream():
-    """The newest commit, and the statuses and the waits of the first answers."""
-    return SimpleNamespace(commit="a" * 40, failures=[], delays=[])
+    """The newest commit, and the statuses of the first answers, and a lock that holds answers back."""
+    return SimpleNamespace(commit="a" * 40, failures=[], stalled=threading.Lock())
 
 
 @pytest.fixture
@@ -48,8 +47,8 @@ def requests(tmp_path, point_at, upstream):
             asked.append(path.name)
             found = self.path.startswith("/course/tiny/") and path.is_file()
             body = path.read_bytes() if found else b""
-            time.sleep(upstream.delays.pop() if upstream.delays else 0)
-            failure = upstream.failures.pop() if upstream.failures else None
+            with upstream.stalled:
+                failure = upstream.failures.pop() if upstream.failures else None
             self.send_response(failure or (200 if found else 404))
             revision = self.path.split("/")[-2]
             self.send_header("X-Repo-Commit", upstream.commit if revision == "main" else revision)
@@ -108,9 +107,8 @@ def test_a_busy_hub_is_asked_again(tmp_path, requests, upstream, failures):
 
 def test_the_wait_is_the_hub_clients_own(tmp_path, requests, upstream, monkeypatch):
     save(tmp_path / "served", "gpt2")
-    upstream.delays += [0.5, 0.5]
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.1)
-    with pytest.raises(ConnectionError):
+    with upstream.stalled, pytest.raises(ConnectionError):
         load_pretrained("course/tiny")
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 60)
     assert load_pretrained("course/tiny").stack.causal

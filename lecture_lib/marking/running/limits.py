@@ -8,7 +8,6 @@ from lecture_lib.marking.text import Note
 
 TIMEOUT, OUT_OF_MEMORY, TOO_MUCH_OUTPUT = "timeout", "out_of_memory", "too_much_output"
 CRASHED = "crashed"
-WAITING_FACTOR = 3  # a step may last this many times its CPU limit on the clock
 MOST_PROCESSES = 16
 MOST_FILES = 2000
 
@@ -18,6 +17,7 @@ class Limits:
     seconds: float = 10  # of CPU time, for one statement or one check
     memory_mb: float = 1000  # beyond what Python and torch take before the notebook starts
     output_mb: float = 100  # of files in the scratch folder; printed text is thrown away
+    waiting_factor: float = 12  # a step may last this many times its CPU limit on the clock
 
     def exceeded(self, memory_bytes: int, scratch: Path) -> str | None:
         if memory_bytes > self.memory_mb * 1e6:

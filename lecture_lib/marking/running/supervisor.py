@@ -140,7 +140,7 @@ class Supervisor:
                     attempt.stop = stops.TIMEOUT if now - began > LONGEST_START else None
                 elif used:
                     cpu, memory = used
-                    spent = max(cpu - attempt.step["cpu"], (now - began) / stops.WAITING_FACTOR)
+                    spent = max(cpu - attempt.step["cpu"], (now - began) / limits.waiting_factor)
                     late = stops.TIMEOUT if spent > limits.seconds else None
                     attempt.stop = limits.exceeded(memory - baseline, folder / "scratch") or late
                 if attempt.stop:
