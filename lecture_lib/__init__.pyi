@@ -42,3 +42,5 @@ from .nn.positions import SinusoidalPositions as SinusoidalPositions
 from .pretrained.loading import load_pretrained as load_pretrained
 from .pretrained.tokenizer import load_tokenizer as load_tokenizer
 from .reading.read_block import read_block as read_block
+
+__all__: list[str]

@@ -28,14 +28,14 @@ def plot_moves(points: Tensor, norms: Mapping[str, Callable[[Tensor], Tensor]]) 
 def plot_gate() -> Figure:
     """GELU beside SiLU, and what one gate does to the feature that it multiplies."""
     z = torch.linspace(-4, 3, 100)
-    figure, (bends, gates) = new_figure(2, (9.0, 3.0))
-    bends.plot(z, F.gelu(z), label="GELU")
-    bends.plot(z, F.silu(z), "--", label="SiLU")
-    bends.set(title=tr("Two bends", "两种激活函数"), xlabel=tr("input", "输入"))
+    figure, (activations, gates) = new_figure(2, (9.0, 3.0))
+    activations.plot(z, F.gelu(z), label="GELU")
+    activations.plot(z, F.silu(z), "--", label="SiLU")
+    activations.set(title=tr("Two bends", "两种激活函数"), xlabel=tr("input", "输入"))
     for gate, style in [(2.0, "-"), (1.0, "--"), (-4.0, "-.")]:
         gates.plot(z, F.silu(torch.tensor(gate)) * z, style, label=f"gate = {gate:g}")
     gates.set(title="SiLU(gate) × up", xlabel="up")
-    for ax in (bends, gates):
+    for ax in (activations, gates):
         ax.set_ylabel(tr("output", "输出"))
         ax.legend()
     return figure

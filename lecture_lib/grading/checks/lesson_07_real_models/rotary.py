@@ -42,18 +42,18 @@ TURNED_BACKWARDS = Mistake(
 )
 
 
-def turn(x: Tensor, angles: Tensor, halves_in: bool, halves_out: bool) -> Tensor:
+def rotate(x: Tensor, angles: Tensor, halves_in: bool, halves_out: bool) -> Tensor:
     a, b = x.chunk(2, dim=-1) if halves_in else (x[..., 0::2], x[..., 1::2])
     pair = [a * angles.cos() - b * angles.sin(), a * angles.sin() + b * angles.cos()]
     return torch.cat(pair, dim=-1) if halves_out else torch.stack(pair, dim=-1).flatten(-2)
 
 
 def rotate_pairs(x: Tensor, positions: Tensor, speeds: Tensor) -> Tensor:
-    return turn(x, positions[:, None] * speeds, False, False)
+    return rotate(x, positions[:, None] * speeds, False, False)
 
 
 def in_halves(halves_in: bool, x: Tensor, positions: Tensor, speeds: Tensor) -> Tensor:
-    return turn(x, positions[:, None] * speeds, halves_in, True)
+    return rotate(x, positions[:, None] * speeds, halves_in, True)
 
 
 def angles_by_halves(x: Tensor, positions: Tensor, speeds: Tensor) -> Tensor:

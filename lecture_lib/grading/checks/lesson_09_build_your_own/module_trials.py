@@ -86,7 +86,7 @@ def place_of(subject: Subject, module: nn.Module | None) -> str:
     return f"`{name or type(subject.model).__name__ + '.forward'}`"
 
 
-def cells(x: Tensor, rows: int | slice = slice(None), times: slice = slice(None)) -> Tensor:
+def cells(x: Tensor, rows: slice = slice(None), times: slice = slice(None)) -> Tensor:
     """(batch, time), true at [rows, times]."""
     chosen = torch.zeros(x.shape[:2], dtype=torch.bool)
     chosen[rows, times] = True
@@ -165,13 +165,16 @@ def repeats_itself(subject: Subject, x: Tensor) -> None:
 def keeps_rows_apart(subject: Subject, x: Tensor) -> None:
     """A row's output is the same in another place of the batch, and beside other rows."""
     output, judge, others = run(subject, x), Judge(subject), slice(1, None)
-    for other, rows, new_rows in [(x.flip(0), 0, -1), (edited(x, 0), others, others)]:
+    for other, rows, new_rows in [
+        (x.flip(0), slice(1), slice(-1, None)),
+        (edited(x, 0), others, others),
+    ]:
         new_output = run(subject, other)
         require_finite(subject, other, new_output)
         if differ(output[rows], new_output[new_rows]):
-            traces = [trace(judge, Call(subject.model, given)) for given in (x, other)]
+            before, after = (trace(judge, Call(subject.model, given)) for given in (x, other))
             moved = differ_at(cells(x, rows), cells(x, new_rows), VISIBLE)
-            module = first_parting(*traces, differ=moved)
+            module = first_parting(before, after, moved)
             raise Fault(faults.BATCH_LEAK, place=place_of(subject, module))
 
 

@@ -73,8 +73,11 @@ class Reference:
 
     def linear(self, x: Tensor, name: str) -> Tensor:
         matrix, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias", 0)
-        turned = {"output transposed": ("attn.c_proj", "o_proj"), "query transposed": ("q_proj",)}
-        if self.is_llama != name.endswith(turned.get(self.slip, ())):
+        transposed = {
+            "output transposed": ("attn.c_proj", "o_proj"),
+            "query transposed": ("q_proj",),
+        }
+        if self.is_llama != name.endswith(transposed.get(self.slip, ())):
             matrix = matrix.T
         return x @ matrix + (0 if self.slip == "no attention bias" and "attn" in name else bias)
 
@@ -114,14 +117,14 @@ class Reference:
 
     def llama_heads(self, x: Tensor, at: str, d: int) -> list[Tensor]:
         q, k, v = (self.heads(self.linear(x, f"{at}self_attn.{n}_proj"), d) for n in "qkv")
-        q, k = self.turn(q), self.turn(k)
-        v = self.turn(v) if self.slip == "values turned" else v
+        q, k = self.rotate(q), self.rotate(k)
+        v = self.rotate(v) if self.slip == "values turned" else v
         heads, n_shared = torch.arange(q.shape[1]), k.shape[1]
         tiled = self.slip == "groups tiled"
         source = heads % n_shared if tiled else heads // (len(heads) // n_shared)
         return [q, k[:, source], v[:, source]]
 
-    def turn(self, x: Tensor) -> Tensor:
+    def rotate(self, x: Tensor) -> Tensor:
         time, d = x.shape[-2:]
         base = {"base 10,000": 1e4, "base 100,000": 1e5}.get(self.slip, self.config["rope_theta"])
         angle = torch.arange(time)[:, None] * base ** (-torch.arange(0, d, 2) / d)
