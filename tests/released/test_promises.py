@@ -1,16 +1,17 @@
-"""What a release offered keeps working. The folders beside this file are records: never edit one.
-
-.ci/run also runs the code of each record's notebooks, in a student's install.
-"""
+"""What a release offered keeps working. The folders beside this file are records: never edit one."""
 
 import json
+import re
 import subprocess
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-from tests.copies import copy_course
+from lecture_lib.compatibility.old_paths import MOVED, PREFIX, new_path
+from tests.copies import ROOT, copy_course
 from tests.released.interface import breaks, parameter_breaks
 
 RECORDS = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.json"))
@@ -24,6 +25,21 @@ def read(path):
 @every_release
 def test_nothing_that_was_offered_is_broken(release):
     assert breaks(read(release / "interface.json")) == []
+
+
+@every_release
+def test_every_module_still_imports_and_is_loaded_once(release):
+    names = read(release / "modules.json") if (release / "modules.json").exists() else []
+    for name in {*names, *(PREFIX + old for old in MOVED)}:
+        if "site_settings" not in name or find_spec("sphinx"):
+            assert import_module(name) is import_module(new_path(name) or name)
+
+
+def test_nothing_of_today_uses_an_old_path():
+    folders = ("lecture_lib", "notebooks/src", "exercises/src", "benchmarks")
+    for path in (path for folder in folders for path in (ROOT / folder).rglob("*.py")):
+        used = set(re.findall(r"^ *from ([\w.]+) import", path.read_text(encoding="utf-8"), re.M))
+        assert not list(filter(new_path, used)), path
 
 
 # What must be reported, and the edit that causes it: file, old text, new text. None deletes.
@@ -46,8 +62,12 @@ BREAKS = {
         'id="capstone"',
         'id="finale"',
     ),
-    "display.depth_widget:depth_playground cannot be": ("display/depth_widget.py", None, None),
-    "auditing.future:cut_trials cannot be": ("auditing/future.py", None, "del cut_trials"),
+    "display.depth_widget:depth_playground cannot be": ("compatibility/widgets.py", None, None),
+    "auditing.future:cut_trials cannot be": (
+        "compatibility/old_paths.py",
+        None,
+        "del MOVED['auditing.future']",
+    ),
     "grammar.entropy cannot be": ("experiments/grammar.py", "def entropy", "def floor"),
     "make_decoder's weights differ": ("nn/block.py", "self.ffn_norm = ", "self.norm_2 = "),
 }

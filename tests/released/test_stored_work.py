@@ -1,6 +1,7 @@
 """What a release wrote to disk opens whole: filled-in exercises, stored marks, a handout."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -89,10 +90,23 @@ def answered(archive, tmp_path):
 
 
 @each("handout")
-def test_a_handout_is_updated_whole_and_keeps_its_answers(archive, tmp_path):
+def test_a_handout_is_updated_whole_and_keeps_an_answer_and_a_changed_check(archive, tmp_path):
     folder = answered(archive, tmp_path)
+    (changed,) = (
+        path
+        for path, content in library_files(folder).items()
+        if b'id="three_position_mask"' in content
+    )
+    mine = re.sub(
+        rb'(id="three_position_mask",.*?name=\()"[^"]*"',
+        rb'\1"Our own mask"',
+        (folder / changed).read_bytes(),
+        count=1,
+        flags=re.S,
+    )
+    (folder / changed).write_bytes(mine)
     notebooks = set(folder.rglob("*.ipynb"))
     assert main(["init", str(folder)]) == 0
     assert {p for p in folder.rglob("*.ipynb") if "before_update" not in p.parts} == notebooks
-    assert library_files(folder) == library_files(ROOT)
-    assert "✓" in check_inside(folder)
+    assert library_files(folder) == library_files(ROOT) | {changed: mine}
+    assert "✓" in (line := check_inside(folder)) and "Our own mask" in line
