@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from lecture_lib import make_decoder, next_token_loss
 from lecture_lib.experiments.inspection import count_parameters
-from lecture_lib.pretrained.speed import use_kernels
+from lecture_lib.pretrained.fast.install import use_kernels
 
 VOCAB_SIZE = 100
 # Layers, width, hidden width, heads, batch, tokens, norm order.

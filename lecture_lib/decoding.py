@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from lecture_lib.nn.attention import real_tokens
-from lecture_lib.nn.cache import KVCache
 from lecture_lib.nn.model import DecoderOnly, EncoderDecoder
-from lecture_lib.pretrained.one_token import with_quick_steps
+from lecture_lib.pretrained.fast.cache import PreallocatedCache
+from lecture_lib.pretrained.fast.direct_calls import DirectCalls
 
 
 def pick(
@@ -54,7 +54,7 @@ def generate(
     if temperature is None:
         temperature = 0.0 if top_k is None and top_p is None else 1.0
     generator = None if seed is None else torch.Generator(ids.device).manual_seed(int(seed))
-    score = scorer(model, ids, padding_mask, use_cache)
+    score = scorer(model, ids, padding_mask, use_cache, may_change=on_token is not None)
     if isinstance(model, EncoderDecoder):
         ids, padding_mask = ids.new_full((len(ids), 1), model.start_id), None
     n_prompt = ids.shape[1]
@@ -78,37 +78,33 @@ def generate(
 
 
 def scorer(
-    model: DecoderOnly | EncoderDecoder, prompt: Tensor, prompt_mask: Tensor | None, use_cache: bool
+    model: DecoderOnly | EncoderDecoder,
+    prompt: Tensor,
+    prompt_mask: Tensor | None,
+    use_cache: bool,
+    may_change: bool = True,
 ) -> Callable[[Tensor, Tensor | None], Tensor]:
-    """A function from the text so far, and its padding mask, to the next token's logits."""
+    """A function from the text so far, and its padding mask, to the next token's logits.
+
+    The model's own `forward` runs at each step. With `may_change`, other code runs between the
+    steps, and whatever it does to the model holds from the next token on.
+    """
+    two_sides = isinstance(model, EncoderDecoder)
     stack = model.decoder if isinstance(model, EncoderDecoder) else model.stack
-    cache = KVCache() if use_cache and stack.causal else None
-    takes_cache = "cache" in inspect.signature(model.forward).parameters
+    cache = PreallocatedCache()
+    call: Callable[..., Tensor] = model
+    if isinstance(model, DecoderOnly) and len(prompt) == 1 and not may_change:
+        call = DirectCalls(model)
 
-    def through_forward(ids: Tensor, padding_mask: Tensor | None) -> Tensor:
-        options = {}
-        if cache is not None and takes_cache:
-            ids, options = ids[:, cache.length :], {"cache": cache}
-        two_sides = isinstance(model, EncoderDecoder)
+    def score(ids: Tensor, padding_mask: Tensor | None) -> Tensor:
+        names = inspect.signature(model.forward).parameters  # someone's own may take less
+        options: dict[str, object] = {"last_only": True} if "last_only" in names else {}
+        if use_cache and stack.causal and "cache" in names:
+            ids, options["cache"] = ids[:, cache.length :], cache
         given = (prompt, ids, prompt_mask) if two_sides else (ids, padding_mask)
-        return model(*(tensor for tensor in given if tensor is not None), **options)[:, -1]
+        return call(*(tensor for tensor in given if tensor is not None), **options)[:, -1]
 
-    # Only where `forward` is ours do we know which of its work can be left out.
-    ours = getattr(model.forward, "__func__", None) in (DecoderOnly.forward, EncoderDecoder.forward)
-    if not ours or model._forward_hooks or model._forward_pre_hooks:
-        return through_forward
-    source = model.encoder(prompt, prompt_mask) if isinstance(model, EncoderDecoder) else None
-    source_mask = None if source is None else prompt_mask
-
-    def through_parts(ids: Tensor, padding_mask: Tensor | None) -> Tensor:
-        unread = ids if cache is None else ids[:, cache.length :]
-        x = stack(unread, padding_mask, source=source, source_mask=source_mask, cache=cache)
-        return model.head(x[:, -1])  # only the last position matters
-
-    one_text = len(prompt) == 1 and (prompt_mask is None or prompt_mask.all())
-    if isinstance(model, DecoderOnly) and cache is not None and one_text:
-        return with_quick_steps(through_parts, model, cache)  # for loaded checkpoints only
-    return through_parts
+    return score
 
 
 def check_options(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 # Sees every tensor operation. Without it, `read_block` cannot tell, and lesson 9's checks leave
 # out their experiments on residual connections and activations.
@@ -21,6 +21,13 @@ with suppress(ImportError):
             return False  # or the first call would spend seconds on importing PyTorch's compiler
 
     DispatchMode = QuietDispatchMode
+
+
+def may_have_hooks(model: nn.Module) -> bool:
+    """Without these names the answer is always yes, and `generate` is about a tenth slower."""
+    places = [(nn.modules.module, "_global"), *((part, "") for part in model.modules())]
+    kinds = ("_forward_hooks", "_forward_pre_hooks")
+    return any(getattr(place, prefix + kind, True) for place, prefix in places for kind in kinds)
 
 
 def count_writes(tensor: Tensor) -> int | None:

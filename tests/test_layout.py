@@ -2,9 +2,11 @@
 
 import ast
 import graphlib
+import pkgutil
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import jedi
@@ -13,6 +15,7 @@ import torch
 
 import lecture_lib
 from lecture_lib import make_decoder
+from lecture_lib.grading import checks
 from tests.copies import ROOT, copy_course
 from tests.marking.making import MASK, NAME, command, notebook
 
@@ -37,11 +40,12 @@ def lines_run(model):
     return lines
 
 
-def test_the_six_steps_are_on_the_first_screen_and_run():
+@pytest.mark.parametrize("options", [{}, {"norm": "rms", "positions": "rotary"}], ids=str)
+def test_the_six_steps_are_on_the_first_screen_and_run(options):
     screen = (LIBRARY / "nn/block.py").read_text(encoding="utf-8").splitlines()[:40]
-    steps = {n: line for n, line in enumerate(screen, start=1) if re.search(r"# [1-6]$", line)}
-    assert ["x + " in line for line in steps.values()] == [False, False, True] * 2
-    assert {("block.py", n) for n in steps} <= lines_run(make_decoder(5))
+    additions = {n: line for n, line in enumerate(screen, start=1) if "x = x + " in line}
+    assert re.findall(r"\b[1-6]\b", " ".join(additions.values())) == list("123456")
+    assert {("block.py", n) for n in additions} <= lines_run(make_decoder(5, **options))
 
 
 @pytest.mark.parametrize("order", ["pre", "post", "parallel"])
@@ -66,6 +70,14 @@ def test_nn_names_no_family_and_holds_no_fast_form():
     unwanted = r"\b(gpt|llama|neox|bert|t5|pythia)|F\.(scaled_dot|layer_norm)|fused|num_threads"
     for path in LIBRARY.glob("nn/*.py"):
         assert not re.search(unwanted, path.read_text(encoding="utf-8"), re.IGNORECASE), path
+
+
+def test_a_lessons_checks_stand_in_the_place_named_after_it():
+    for found in pkgutil.walk_packages(checks.__path__, f"{checks.__name__}."):
+        module, place = import_module(found.name), found.name.split(".")[3]
+        declared = [*getattr(module, "EXERCISES", ()), *getattr(module, "QUESTIONS", ())]
+        if place.startswith("lesson_"):
+            assert {f"lesson_{item.notebook}" for item in declared} <= {place}
 
 
 def test_an_editor_finds_each_public_name():

@@ -118,6 +118,8 @@ MOVED = {
     "pretrained.gpt2": "pretrained.families.gpt2",
     "pretrained.gpt_neox": "pretrained.families.gpt_neox",
     "pretrained.llama": "pretrained.families.llama",
+    "pretrained.one_token": "pretrained.fast",
+    "pretrained.speed": "compatibility.speed",
     "pretrained.qwen": "pretrained.families.qwen",
     "pretrained.rotary": "pretrained.families.rotary",
     "pretrained.t5": "pretrained.families.t5",

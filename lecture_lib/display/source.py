@@ -29,9 +29,11 @@ CHINESE = {
     "Add first, then normalise the sum: the norm is on the residual path.": (
         "先相加，再对和做归一化：归一化在残差通路上。"
     ),
-    "Another wiring, or a third sublayer: list the same parts, and let the wiring add them.": (
-        "换了连线方式，或者多一个子层：把同样的零件列出来，交给连线方式去相加。"
-    ),
+    "self-attention, and cross-attention if there is any": "自注意力；有交叉注意力的话，它也在这里",
+    "the last sublayer is the feed-forward network": "最后一个子层是前馈网络",
+    "1 norm, 2 attention, 3 add": "1 归一化，2 注意力，3 相加",
+    "4 norm, 5 feed-forward, 6 add": "4 归一化，5 前馈，6 相加",
+    "empty in a decoder-only model": "纯解码器里，它是空的",
     "Append a layer's new keys and values, and return all that it now has.": (
         "把这一层新的键和值接到后面，返回它现有的全部。"
     ),

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from lecture_lib.experiments.inspection import count_parameters
 from lecture_lib.language import tr
-from lecture_lib.pretrained.speed import kernels
+from lecture_lib.pretrained.fast.install import kernels
 from lecture_lib.threads_and_seeds import one_thread
 
 SMALL_MODEL = 1_000_000  # parameters

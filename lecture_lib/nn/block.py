@@ -10,33 +10,23 @@ from torch import Tensor, nn
 from lecture_lib.nn.attention import MultiHeadAttention, real_tokens
 from lecture_lib.nn.cache import KVCache
 
+Layer = Callable[[Tensor], Tensor]
+Steps = Sequence[tuple[Layer, Layer]]  # (norm, sublayer) pairs, in order
+Wiring = Callable[[Tensor, Steps], Tensor]
 
-def pre_norm(x: Tensor, steps: "Steps") -> Tensor:
+
+def pre_norm(x: Tensor, steps: Steps) -> Tensor:
     """The norm is on the branch, so x itself passes through untouched."""
-    for norm, sublayer in steps:
-        x = x + sublayer(norm(x))
+    pairs = list(steps)
+    for norm, attention in pairs[:-1]:  # self-attention, and cross-attention if there is any
+        x = x + attention(norm(x))  # 1 norm, 2 attention, 3 add
+    for norm, ffn in pairs[-1:]:  # the last sublayer is the feed-forward network
+        x = x + ffn(norm(x))  # 4 norm, 5 feed-forward, 6 add
     return x
 
 
 class Block(nn.Module):
-    """Norm, attention, add; norm, feed-forward, add. x is (batch, time, width) throughout."""
-
-    def forward(
-        self, x: Tensor, mask: Tensor | None = None, *,
-        source: Tensor | None = None, source_mask: Tensor | None = None,
-        positions: Tensor | None = None, bias: Tensor | None = None, cache: KVCache | None = None,
-    ) -> Tensor:  # fmt: skip
-        if self.wiring is pre_norm and source is None and self.cross_attention is None:
-            normed = self.attention_norm(x)  # 1
-            seen = self.attention(normed, mask, positions=positions, bias=bias, cache=cache)  # 2
-            x = x + seen  # 3
-            normed = self.ffn_norm(x)  # 4
-            worked = self.ffn(normed)  # 5
-            return x + worked  # 6
-        # Another wiring, or a third sublayer: list the same parts, and let the wiring add them.
-        look = partial(self.attention, mask=mask, positions=positions, bias=bias, cache=cache)
-        consult = self.cross_steps(source, source_mask, cache)
-        return self.wiring(x, [(self.attention_norm, look), *consult, (self.ffn_norm, self.ffn)])
+    """Sublayers, a norm for each, and the wiring that adds them: by default, `pre_norm` above."""
 
     def __init__(
         self,
@@ -45,7 +35,7 @@ class Block(nn.Module):
         attention_norm: nn.Module,
         ffn: nn.Module,
         ffn_norm: nn.Module,
-        wiring: "Wiring" = pre_norm,
+        wiring: Wiring = pre_norm,
         cross_attention: MultiHeadAttention | None = None,
         cross_norm: nn.Module | None = None,
     ) -> None:
@@ -60,12 +50,30 @@ class Block(nn.Module):
         self.ffn = ffn
         self.wiring = wiring
 
+    def forward(
+        self,
+        x: Tensor,  # (batch, time, width)
+        mask: Tensor | None = None,
+        *,
+        source: Tensor | None = None,
+        source_mask: Tensor | None = None,
+        positions: Tensor | None = None,
+        bias: Tensor | None = None,
+        cache: KVCache | None = None,
+    ) -> Tensor:
+        def attention(x: Tensor) -> Tensor:
+            return self.attention(x, mask, positions=positions, bias=bias, cache=cache)
+
+        cross = self.cross_steps(source, source_mask, cache)  # empty in a decoder-only model
+        steps: Steps = [(self.attention_norm, attention), *cross, (self.ffn_norm, self.ffn)]
+        return self.wiring(x, steps)  # (batch, time, width)
+
     def cross_steps(
         self,
         source: Tensor | None,  # (batch, source_time, width)
         source_mask: Tensor | None,  # (batch, source_time), or as `merge_masks` gives it
         cache: KVCache | None,
-    ) -> "Steps":
+    ) -> Steps:
         """The (norm, cross-attention) pair, if the block has one."""
         if (source is None) != (self.cross_attention is None):
             raise ValueError("A block needs a source if, and only if, it has cross-attention.")
@@ -73,13 +81,8 @@ class Block(nn.Module):
             return []
         if isinstance(source_mask, Tensor) and source_mask.shape == source.shape[:2]:
             source_mask = real_tokens(source_mask, *source.shape[:2])[:, None, None, :]
-        consult = partial(self.cross_attention, source=source, mask=source_mask, cache=cache)
-        return [(self.cross_norm, consult)]
-
-
-Layer = Callable[[Tensor], Tensor]
-Steps = Sequence[tuple[Layer, Layer]]  # (norm, sublayer) pairs, in order
-Wiring = Callable[[Tensor, Steps], Tensor]
+        attention = partial(self.cross_attention, source=source, mask=source_mask, cache=cache)
+        return [(self.cross_norm, attention)]
 
 
 def post_norm(x: Tensor, steps: Steps) -> Tensor:
@@ -128,7 +131,7 @@ class RMSNorm(nn.Module):
 
 
 class FeedForward(nn.Module):
-    """Widen, bend, narrow."""
+    """An up projection, an activation, and a down projection."""
 
     def __init__(
         self, width: int, hidden: int, activation: Layer = F.gelu, bias: bool = True

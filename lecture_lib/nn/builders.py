@@ -45,10 +45,10 @@ def make_block(
     require_choice("norm", norm, NORMS)
     require_choice("order", order, WIRINGS)
     require_choice("ffn", ffn, ["gelu", "swiglu"])
-    turn = RotaryPositions(width // n_heads) if rotary else None
+    rope = RotaryPositions(width // n_heads) if rotary else None
     return Block(
         attention_norm=NORMS[norm](width),
-        attention=MultiHeadAttention(width, n_heads, n_kv_heads=n_kv_heads, bias=bias, rotary=turn),
+        attention=MultiHeadAttention(width, n_heads, n_kv_heads=n_kv_heads, bias=bias, rotary=rope),
         cross_norm=NORMS[norm](width) if cross else None,
         cross_attention=MultiHeadAttention(width, n_heads, bias=bias) if cross else None,
         ffn_norm=NORMS[norm](width),

@@ -11,6 +11,7 @@ class KVCache:
         self.length = 0  # positions read so far, padding included
         # For each attention layer, its keys and values: (batch, kv_heads, time, head_width).
         self.layers: dict[nn.Module, tuple[Tensor, Tensor]] = {}
+        self.source: Tensor | None = None  # an encoder's output: (batch, source_time, width)
 
     def extend(self, layer: nn.Module, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         """Append a layer's new keys and values, and return all that it now has."""

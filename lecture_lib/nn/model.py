@@ -143,9 +143,11 @@ class DecoderOnly(nn.Module):
         *,
         mask: Tensor | None = None,
         cache: KVCache | None = None,
+        last_only: bool = False,  # to write the next token, only the last position's logits matter
     ) -> Tensor:
         x = self.stack(ids, padding_mask, mask=mask, cache=cache)  # (batch, time, width)
-        return self.head(x)  # (batch, time, vocabulary)
+        logits = self.head(x[:, -1])[:, None] if last_only else self.head(x)
+        return logits  # (batch, time or 1, vocabulary)
 
 
 class EncoderDecoder(nn.Module):
@@ -174,7 +176,15 @@ class EncoderDecoder(nn.Module):
         source_ids: Tensor,  # (batch, source_time)
         target_ids: Tensor,  # (batch, time)
         source_mask: Tensor | None = None,  # (batch, source_time)
+        *,
+        cache: KVCache | None = None,
+        last_only: bool = False,
     ) -> Tensor:
-        source = self.encoder(source_ids, source_mask)  # (batch, source_time, width)
-        x = self.decoder(target_ids, source=source, source_mask=source_mask)
-        return self.head(x)  # (batch, time, vocabulary)
+        source = None if cache is None else cache.source
+        if source is None:
+            source = self.encoder(source_ids, source_mask)  # (batch, source_time, width)
+        if cache is not None:
+            cache.source = source
+        x = self.decoder(target_ids, source=source, source_mask=source_mask, cache=cache)
+        logits = self.head(x[:, -1])[:, None] if last_only else self.head(x)
+        return logits  # (batch, time or 1, vocabulary)

@@ -36,19 +36,19 @@ class SinusoidalPositions(nn.Module):
 
 
 class RotaryPositions(nn.Module):
-    """Turn queries and keys by their positions, so a score depends only on the distance.
+    """Rotate queries and keys by their positions, so a score depends only on the distance.
 
-    The first `width` features of a head turn: feature i together with feature i + width / 2.
-    A `slowdown`, for all pairs or for each, stretches the turns over a longer context.
+    The first `width` features of a head rotate: feature i together with feature i + width / 2.
+    A `slowdown`, for all pairs or for each, stretches the rotations over a longer context.
     """
 
     def __init__(self, width: int, base: float = 10_000.0, slowdown: Tensor | float = 1.0) -> None:
         super().__init__()
         if width % 2:
-            raise ValueError(f"Rotary positions turn pairs of features, but width is {width}.")
+            raise ValueError(f"Rotary positions rotate pairs of features, but width is {width}.")
         self.width = width
         self.base = base
-        # Pair i turns base ** (-2i / width) radians a position. In a buffer, .half() would round.
+        # Pair i has the frequency base ** (-2i / width). In a buffer, .half() would round it.
         self.speed = angles(torch.tensor(1, device="cpu"), width, base) / slowdown  # (width / 2,)
 
     def forward(
@@ -61,8 +61,8 @@ class RotaryPositions(nn.Module):
         return self.turn(q, cos, sin), self.turn(k, cos, sin)
 
     def turn(self, x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-        a, b, unturned = x.tensor_split([self.width // 2, self.width], dim=-1)
-        return torch.cat([a * cos - b * sin, b * cos + a * sin, unturned], dim=-1)
+        a, b, rest = x.tensor_split([self.width // 2, self.width], dim=-1)
+        return torch.cat([a * cos - b * sin, b * cos + a * sin, rest], dim=-1)
 
 
 class RelativePositionBias(nn.Module):

@@ -11,8 +11,8 @@ from safetensors import safe_open
 from torch import Tensor, nn
 
 from lecture_lib.pretrained.families.family import Family, Model
+from lecture_lib.pretrained.fast.install import speed_up
 from lecture_lib.pretrained.files import list_names
-from lecture_lib.pretrained.speed import speed_up
 
 FLOATS = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
 BLOCK_NUMBER = re.compile(r"(?<=\.)\d+(?=\.)")

@@ -22,7 +22,7 @@ from lecture_lib import (
     padding_mask,
     pre_norm,
 )
-from lecture_lib.pretrained.speed import fused_attention
+from lecture_lib.pretrained.fast.attention import fused_attention
 
 
 def scrambled(module):

@@ -8,7 +8,7 @@ import torch
 from lecture_lib import Block, load_pretrained, next_token_loss
 from lecture_lib.pretrained.checklist import checklist
 from lecture_lib.pretrained.config import ACTIVATIONS
-from lecture_lib.pretrained.speed import SplitLinear
+from lecture_lib.pretrained.fast.linear import SplitLinear
 from tests.pretrained.oracle import (
     FAMILIES,
     assert_close,

@@ -32,7 +32,7 @@ def point_at(tmp_path, monkeypatch):
 
 @pytest.fixture
 def upstream():
-    """The newest commit, and the statuses of the first answers, and a lock that holds answers back."""
+    """The newest commit, and the first answers' statuses, and a lock that holds answers back."""
     return SimpleNamespace(commit="a" * 40, failures=[], stalled=threading.Lock())
 
 

@@ -6,7 +6,9 @@ import torch.nn.functional as F
 
 from lecture_lib import MultiHeadAttention, RotaryPositions, causal_mask, make_decoder
 from lecture_lib.experiments.inspection import record_attention
-from lecture_lib.pretrained.speed import HAS_MKL, SplitLinear, fused_attention, kernels, speed_up
+from lecture_lib.pretrained.fast.attention import fused_attention
+from lecture_lib.pretrained.fast.install import kernels, speed_up
+from lecture_lib.pretrained.fast.linear import HAS_MKL, SplitLinear
 
 
 @pytest.mark.parametrize("by_column", [False, True])
