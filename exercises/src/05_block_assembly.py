@@ -385,7 +385,7 @@ Once it passes, see for yourself on a deeper model that the check has never used
 """
 
 # %%
-from lecture_lib.grading.transplant import transplant
+from lecture_lib.grading.swap_parts import transplant
 
 if check("capstone", capstone).status == "passed":
     torch.manual_seed(0)

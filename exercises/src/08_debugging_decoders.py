@@ -21,7 +21,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from lecture_lib import KVCache, audit, causal_mask, check, progress, set_language
-from lecture_lib.experiments.suspects import After, decoder_with, train_briefly, two_sentences
+from lecture_lib.experiments.tiny_decoder import After, decoder_with, train_briefly, two_sentences
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))

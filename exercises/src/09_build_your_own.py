@@ -327,7 +327,7 @@ r"""
 """
 
 # %% tags=["slow"]
-from lecture_lib.grading.stand_ins import mine
+from lecture_lib.grading.fallback_answers import mine
 
 text = grammar.sample_text()
 encode, decode = mine("my_tokenizer", my_tokenizer)(text)
@@ -536,7 +536,7 @@ r"""
 
 *challenge · 40 min*
 
-`weights` is a dict from GPT-2's published names to tensors, and `config` its `config.json` as a dict. Return a function, or a module, from ids to logits. Take every size and setting from `config`. For something to try it on, `random_gpt2()` from `lecture_lib.experiments.checkpoints` gives a small pair.
+`weights` is a dict from GPT-2's published names to tensors, and `config` its `config.json` as a dict. Return a function, or a module, from ids to logits. Take every size and setting from `config`. For something to try it on, `random_gpt2()` from `lecture_lib.experiments.random_checkpoints` gives a small pair.
 
 <!-- zh -->
 
@@ -546,7 +546,7 @@ r"""
 
 *挑战 · 40 分钟*
 
-`weights` 是一个字典，从 GPT-2 公开的名字对应到张量；`config` 是读成字典的 `config.json`。请返回一个从编号到 logits 的函数或模块。所有的大小和设置都要从 `config` 里取。想找点东西试手，可以用 `lecture_lib.experiments.checkpoints` 里的 `random_gpt2()`，它会给出一套很小的权重和配置。
+`weights` 是一个字典，从 GPT-2 公开的名字对应到张量；`config` 是读成字典的 `config.json`。请返回一个从编号到 logits 的函数或模块。所有的大小和设置都要从 `config` 里取。想找点东西试手，可以用 `lecture_lib.experiments.random_checkpoints` 里的 `random_gpt2()`，它会给出一套很小的权重和配置。
 """
 
 

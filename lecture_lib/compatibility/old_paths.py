@@ -46,7 +46,7 @@ MOVED = {
     "experiments.checkpoints": "experiments.random_checkpoints",
     "experiments.following": "experiments.activations",
     "experiments.surgery": "experiments.real_checkpoints",
-    "experiments.suspects": "experiments.faulty_decoders",
+    "experiments.suspects": "experiments.tiny_decoder",
     "experiments.watching": "experiments.inspection",
     "grading.checks.attention": "grading.checks.lesson_01_causal_mask.attention",
     "grading.checks.block": "grading.checks.lesson_05_block_assembly.block",

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.experiments.faulty_decoders import corpus
 from lecture_lib.experiments.runs import over_seeds
 from lecture_lib.experiments.sweeps import train_side_by_side
+from lecture_lib.experiments.tiny_decoder import corpus
 from lecture_lib.nn.attention import causal_mask
 from lecture_lib.nn.builders import make_decoder
 from lecture_lib.nn.losses import next_token_loss

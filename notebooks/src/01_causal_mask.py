@@ -45,7 +45,7 @@ from lecture_lib.experiments import grammar
 from lecture_lib.experiments.corpus import Corpus
 from lecture_lib.experiments.passages import course_text
 from lecture_lib.experiments.runs import measure, over_seeds
-from lecture_lib.experiments.watching import record_attention, who_moves
+from lecture_lib.experiments.inspection import record_attention, who_moves
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))

@@ -39,7 +39,7 @@ from lecture_lib.display.results import claims, table
 from lecture_lib.experiments import dates, grammar, translators
 from lecture_lib.experiments.corpus import Vocabulary
 from lecture_lib.experiments.runs import measure, over_seeds
-from lecture_lib.experiments.watching import count_flops, count_parameters
+from lecture_lib.experiments.inspection import count_flops, count_parameters
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))

@@ -39,7 +39,7 @@ from lecture_lib.display.live_figures import date_figure
 from lecture_lib.display.results import claims, compare, show, table
 from lecture_lib.experiments import dates, translators
 from lecture_lib.experiments.runs import measure, over_seeds
-from lecture_lib.experiments.watching import who_moves
+from lecture_lib.experiments.inspection import who_moves
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))

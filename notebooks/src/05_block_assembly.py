@@ -42,7 +42,7 @@ from lecture_lib.experiments import grammar
 from lecture_lib.experiments.corpus import Corpus
 from lecture_lib.experiments.passages import course_text
 from lecture_lib.experiments.runs import measure, over_seeds
-from lecture_lib.experiments.watching import count_parameters
+from lecture_lib.experiments.inspection import count_parameters
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))
@@ -185,17 +185,17 @@ table(tr("Term", "项"), {tr("Shape", "形状"): shapes, tr("Size", "大小"): s
 r"""
 All three terms have one shape, which is what lets us add them and lets us stack blocks. Note the sizes too: the sublayers make small corrections to a vector that mostly passes through.
 
-**Your turn.** [Exercise 7](../exercises/05_block_assembly.ipynb) has the six steps line by line, with two faults for you to find from the picture. Then open the library's block. Its six numbered lines, with their two plus signs, have run in every decoder-only model so far, and in lesson 7 they run GPT-2's and LLaMA's real weights. The last three lines hand the same parts to another **wiring**, such as lesson 4's `post_norm`.
+**Your turn.** [Exercise 7](../exercises/05_block_assembly.ipynb) has the six steps line by line, with two faults for you to find from the picture. Then open the library's block. Its `forward` pairs each sublayer with its norm, and hands the pairs to the block's **wiring**, the function that adds them up. By default that is `pre_norm`, whose two lines with a plus sign are the six steps. The library has no other copy of them: they have run in every Pre-Norm model so far, and in lesson 7 they run GPT-2's and LLaMA's real weights. Another wiring, such as lesson 4's `post_norm`, gets the same pairs.
 
 <!-- zh -->
 
 三项的形状完全相同；正因如此，才能相加，才能把块一层层叠起来。再看看大小：两个子层只是做了小小的修正，向量的主体是直接通过的。
 
-**轮到你了**。[练习 7](../../exercises/zh/05_block_assembly.ipynb) 把六个步骤逐行写了出来，其中有两处错误，请对照示意图找一找。然后再打开库里的块：标了号的六行里有两个加号，到目前为止的每个纯解码器运行的都是它们；第 7 课里，运行 GPT-2 和 LLaMA 真实权重的也是它们。最后三行则把同样的零件交给别的**连线方式**（wiring），比如第 4 课的 `post_norm`。
+**轮到你了**。[练习 7](../../exercises/zh/05_block_assembly.ipynb) 把六个步骤逐行写了出来，其中有两处错误，请对照示意图找一找。然后再打开库里的块：它的 `forward` 给每个子层配上各自的归一化，再交给块的**连线方式**（wiring），也就是负责把它们加起来的那个函数。默认用的是 `pre_norm`，其中带加号的两行就是这六个步骤。库里没有第二份：到目前为止的每个 Pre-Norm 模型运行的都是这两行；第 7 课里，运行 GPT-2 和 LLaMA 真实权重的也是它们。换成别的连线方式，比如第 4 课的 `post_norm`，拿到的仍是同样的子层和归一化。
 """
 
 # %%
-show_source(Block.forward, after="7")
+show_source(Block.forward, pre_norm, after="7")
 
 # %% [markdown]
 r"""

@@ -41,7 +41,7 @@ from lecture_lib.display.source import show_source
 from lecture_lib.experiments import dates, translators
 from lecture_lib.experiments.runs import over_seeds
 from lecture_lib.experiments.timing import milliseconds
-from lecture_lib.experiments.watching import count_flops
+from lecture_lib.experiments.inspection import count_flops
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))

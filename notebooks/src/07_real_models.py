@@ -43,8 +43,8 @@ from lecture_lib.display.results import claims, compare, show, table
 from lecture_lib.display.source import show_source
 from lecture_lib.experiments.passages import PASSAGES
 from lecture_lib.experiments.runs import changed
-from lecture_lib.experiments.surgery import Checkpoint, every_norm, stream_sizes
-from lecture_lib.experiments.watching import count_parameters, record_attention
+from lecture_lib.experiments.real_checkpoints import Checkpoint, every_norm, stream_sizes
+from lecture_lib.experiments.inspection import count_parameters, record_attention
 from lecture_lib.language import tr
 from lecture_lib.pretrained.checklist import checklist
 

@@ -37,7 +37,7 @@ from lecture_lib.display.figures import plot_bars
 from lecture_lib.display.results import claims, table
 from lecture_lib.experiments import grammar
 from lecture_lib.experiments.runs import over_seeds
-from lecture_lib.experiments.suspects import corpus, decoder_with, train_briefly, two_sentences
+from lecture_lib.experiments.tiny_decoder import corpus, decoder_with, train_briefly, two_sentences
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))

@@ -44,8 +44,8 @@ from torch import nn
 from lecture_lib import set_language
 from lecture_lib.display.figures import plot_matrices
 from lecture_lib.display.results import claims, compare, show, table
-from lecture_lib.experiments.checkpoints import random_gpt2, random_llama
-from lecture_lib.grading.traps import damage, narrowed
+from lecture_lib.experiments.random_checkpoints import random_gpt2, random_llama
+from lecture_lib.grading.mistake_examples import damage, narrowed
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))

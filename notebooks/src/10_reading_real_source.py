@@ -38,8 +38,8 @@ from lecture_lib import causal_mask, read_block, set_language
 from lecture_lib.display.foreign_source import block_listing, first_block, listing
 from lecture_lib.display.figures import plot_matrices
 from lecture_lib.display.results import claims, compare, table
-from lecture_lib.experiments.watching import who_moves
-from lecture_lib.grading.readings import check_reading
+from lecture_lib.experiments.inspection import who_moves
+from lecture_lib.grading.check_reading import check_reading
 from lecture_lib.language import tr
 from lecture_lib.reading.small_models import family_names, small_model
 
@@ -141,11 +141,15 @@ claims(
         tr("With ours, a position reads its future and not its past.", "用我们的掩码，每个位置读到的是未来，而不是过去。"),
         moves_under(ours)[:-1] == ours.T[:-1],
     ),
+    (
+        tr("With ours and no gradients, the last output is NaN.", "用我们的掩码且不记录梯度时，最后一个位置的输出是 NaN。"),
+        torch.no_grad()(layer)(table_of_vectors(ids), source, tgt_mask=ours)[0, -1].isnan(),
+    ),
 )
 
 # %% [markdown]
 r"""
-The opposite. Here `True` means *hidden*, while in `F.scaled_dot_product_attention`, in the same library, it means *may be seen*. With ours, each position reads its future and not its past, and nothing raises an error. (The last has no future: it is lesson 6's row that sees nothing.) When you cannot tell from the source, edit a token and look.
+The opposite. Here `True` means *hidden*, while in `F.scaled_dot_product_attention`, in the same library, it means *may be seen*. With ours, each position reads its future and not its past, and nothing raises an error. The last position has no future, so it is lesson 6's row that sees nothing. With gradients off, as they are in `who_moves`, this layer gives NaN there. NaN equals nothing, not even itself, so that whole row is drawn as moved. When you cannot tell from the source, edit a token and look.
 
 ## GPT-2 and LLaMA
 
@@ -153,7 +157,7 @@ The opposite. Here `True` means *hidden*, while in `F.scaled_dot_product_attenti
 
 <!-- zh -->
 
-是反面的那个。这里的 `True` 表示**挡住**；而就在同一个库的 `F.scaled_dot_product_attention` 里，它却表示**可以看**。用我们的掩码，每个位置读到的是未来而不是过去，而且不会有任何报错。（最后一个位置没有未来，它就是第 6 课那个什么也看不到的行。）从源码里看不出来时，就改一个 token，亲眼看看。
+是反面的那个。这里的 `True` 表示**挡住**；而就在同一个库的 `F.scaled_dot_product_attention` 里，它却表示**可以看**。用我们的掩码，每个位置读到的是未来而不是过去，而且不会有任何报错。最后一个位置没有未来，它就是第 6 课那个什么也看不到的行。`who_moves` 不记录梯度，这时该层在这一行的输出是 NaN。NaN 不等于任何数，也不等于它自己，所以这一整行都画成了“变了”。从源码里看不出来时，就改一个 token，亲眼看看。
 
 ## GPT-2 与 LLaMA
 

@@ -1,4 +1,4 @@
-"""What a release offered keeps working. The folders beside this file are records: never edit one."""
+"""What a release offered keeps working. The folders here are records: never edit one."""
 
 import json
 import re

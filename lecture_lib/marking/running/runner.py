@@ -33,7 +33,7 @@ from lecture_lib.marking.text import Note, printable
 
 MOST_NOTES = 10
 # What the exercises' set-up cells import, and is slow to import.
-PRELOADED = ["display.figures", "display.results", "auditing.audit", "experiments.faulty_decoders"]
+PRELOADED = ["display.figures", "display.results", "auditing.audit", "experiments.tiny_decoder"]
 
 
 def warm_up() -> None:
