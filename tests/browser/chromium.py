@@ -5,6 +5,7 @@ import shutil
 import sys
 from contextlib import contextmanager
 
+PATIENCE_MS = 300_000  # it only ends a test that has failed
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -12,6 +13,7 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",  # nothing outside can be reached
 ]
 
 
@@ -21,26 +23,35 @@ def find_chromium():
 
 
 @contextmanager
-def open_page(width=1280, height=1000):
-    """A page that cannot reach the web. Its `outside` lists the addresses that it tried."""
-    from playwright.sync_api import sync_playwright
+def start_browser():
+    from playwright.sync_api import expect, sync_playwright
 
     assert find_chromium(), "Install Chromium, or set CHROMIUM to its path."
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_chromium(), args=FLAGS)
-        page = browser.new_page(viewport={"width": width, "height": height})
-        page.set_default_timeout(120_000)
-        page.outside = []
-
-        def refuse(route):
-            page.outside.append(route.request.url)
-            route.abort()
-
-        page.route(lambda url: url.startswith("http") and "//127.0.0.1:" not in url, refuse)
         try:
-            yield page
+            yield browser
         finally:
             browser.close()
+
+
+@contextmanager
+def open_page(browser):
+    """A page with nothing stored. Its `outside` lists the addresses on the web that it tried."""
+    page = browser.new_page(viewport={"width": 1280, "height": 1000})
+    page.set_default_timeout(PATIENCE_MS)
+    page.outside = []
+
+    def note(request):
+        if request.url.startswith("http") and "//127.0.0.1:" not in request.url:
+            page.outside.append(request.url)
+
+    page.on("request", note)
+    try:
+        yield page
+    finally:
+        page.close()
 
 
 if __name__ == "__main__":

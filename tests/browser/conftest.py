@@ -2,7 +2,7 @@ import pytest
 from filelock import FileLock
 
 from lecture_lib.cli import main
-from tests.browser.chromium import open_page
+from tests.browser.chromium import open_page, start_browser
 from tests.browser.serving import serve
 from tests.copies import ROOT
 
@@ -24,7 +24,13 @@ def address(site):
         yield address
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with start_browser() as browser:
+        yield browser
+
+
 @pytest.fixture
-def page():
-    with open_page() as page:
+def page(browser):
+    with open_page(browser) as page:
         yield page

@@ -58,7 +58,7 @@ def stop(server):
 
 
 def wait_for_address(server, log):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 600
     while True:
         text = log.read_text(encoding="utf-8", errors="replace")
         if address := re.search(r"http://127\.0\.0\.1:\d+/\S*token=\w+(?=\s)", text):

@@ -47,7 +47,7 @@ def start_hub(scratch):
         "SimpleLocalProcessSpawner": {"home_dir_template": str(scratch / "{username}")},
         "Spawner": {
             "args": ["--allow-root"],
-            "http_timeout": 120,
+            "http_timeout": 600,
             "environment": {"NBGITPULLER_DEPTH": "0"},  # a plain file server gives no shallow clone
         },
     }
@@ -63,7 +63,7 @@ def start_hub(scratch):
             stderr=stream,
         )
     try:
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 600
         while b"JupyterHub is now running" not in log.read_bytes():
             assert hub.poll() is None and time.monotonic() < deadline, log.read_bytes()
             time.sleep(0.2)

@@ -6,8 +6,6 @@ from zipfile import ZipFile
 
 import pytest
 
-from tests.browser.chromium import open_page
-
 pytestmark = pytest.mark.browser
 PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 # What sticks out of the page, is cut off, or is drawn too small to read.
@@ -60,35 +58,34 @@ def test_each_page_is_light_and_the_front_page_offers_the_course(site):
     assert "decoder-course/course.py" in names and not any("solutions" in name for name in names)
 
 
-def test_every_page_is_whole_and_legible_offline_on_a_phone_and_a_laptop(site, address):
-    with open_page() as page:
-        errors, faults = [], []
-        page.on("pageerror", lambda error: errors.append(error))
-        for path in [p for p in pages(site) if p.stem not in ("search", "genindex")]:
-            page.goto(f"{address}/{path.relative_to(site).as_posix()}")
-            page.wait_for_function("!document.querySelector('.math:not(:has(mjx-container))')")
-            page.evaluate(f"{OPEN_ALL}; document.fonts.ready")
-            assert page.locator("mjx-merror").count() == 0, path
-            for size, theme in [(PHONE, "dark"), (LAPTOP, "light")]:
-                page.set_viewport_size(size)
-                page.evaluate(f"document.documentElement.dataset.theme = '{theme}'")
-                page.wait_for_timeout(250)  # the side bars slide
-                found = page.evaluate(LAYOUT_FAULTS) + page.evaluate(FAINT_TEXTS)
-                faults += [(path.name, theme, fault) for fault in found]
-        assert (errors, faults, page.outside) == ([], [], [])
+def test_every_page_is_whole_and_legible_offline_on_a_phone_and_a_laptop(site, address, page):
+    errors, faults = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    for path in [p for p in pages(site) if p.stem not in ("search", "genindex")]:
+        page.goto(f"{address}/{path.relative_to(site).as_posix()}")
+        page.wait_for_function("!document.querySelector('.math:not(:has(mjx-container))')")
+        page.add_style_tag(content="* { transition: none !important }")  # the side bars slide
+        page.evaluate(f"{OPEN_ALL}; document.fonts.ready")
+        assert page.locator("mjx-merror").count() == 0, path
+        for size, theme in [(PHONE, "dark"), (LAPTOP, "light")]:
+            page.set_viewport_size(size)
+            page.evaluate(f"document.documentElement.dataset.theme = '{theme}'")
+            found = page.evaluate(LAYOUT_FAULTS) + page.evaluate(FAINT_TEXTS)
+            faults += [(path.name, theme, fault) for fault in found]
+    assert (errors, faults, page.outside) == ([], [], [])
 
 
-def test_both_menus_work_on_a_phone_and_by_keyboard(address):
-    with open_page(**PHONE) as page:
-        page.goto(f"{address}/index.html")
-        page.locator(".primary-toggle").click()
-        page.locator("dialog[open]").get_by_role(
-            "link", name="4 · Where the norm goes", exact=True
-        ).click()
-        page.wait_for_url("**/notebooks/04_norm_ordering.html")
-        page.locator(".secondary-toggle").press("Enter")
-        page.locator("dialog[open]").get_by_role("link", name="The race").press("Enter")
-        page.wait_for_url("**#the-race")
+def test_both_menus_work_on_a_phone_and_by_keyboard(address, page):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{address}/index.html")
+    page.locator(".primary-toggle").click()
+    page.locator("dialog[open]").get_by_role(
+        "link", name="4 · Where the norm goes", exact=True
+    ).click()
+    page.wait_for_url("**/notebooks/04_norm_ordering.html")
+    page.locator(".secondary-toggle").press("Enter")
+    page.locator("dialog[open]").get_by_role("link", name="The race").press("Enter")
+    page.wait_for_url("**#the-race")
 
 
 def test_a_result_waits_for_a_guess_which_outlasts_a_reload(address, page):
