@@ -1,8 +1,10 @@
 """Which tests run where, and the rules that keep nbval strict."""
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -12,10 +14,11 @@ from lecture_lib.authoring.notebooks.catalog import editions
 from lecture_lib.authoring.notebooks.execution import is_progress_bar
 from lecture_lib.authoring.notebooks.guards import cell_problems, markers
 from lecture_lib.authoring.notebooks.sources import UNSAVED
+from tests.notebooks.both_editions import CHINESE, BothEditions, chinese_edition
+from tests.notebooks.hub import loads_checkpoints
 
 ROOT = Path(__file__).parent
 ON_REQUEST = ("browser", "packaging", "slow")  # markers
-NEEDS_HUB = {"07_real_models": "notebooks", "09_build_your_own": "solutions"}  # name: folder
 
 
 def pytest_addoption(parser):
@@ -34,13 +37,44 @@ def pytest_configure(config):
             raise pytest.UsageError("A notebook's cells share a kernel: add --dist=loadscope.")
         # Otherwise a kernel called python3 from another environment could run the notebooks.
         config.option.nbval_current_env = not config.option.nbval_kernel_name
+    if not hasattr(config, "workerinput"):  # the workers, and all kernels, inherit this
+        folder = tempfile.mkdtemp(prefix="ipython-")
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+        (startup := Path(folder, "profile_default/startup")).mkdir(parents=True)
+        shutil.copy(ROOT / "tests/notebooks/train_once.py", startup)
+        os.environ["IPYTHONDIR"] = folder
 
 
-def pytest_ignore_collect(collection_path):
+@cache
+def generated_notebooks():
+    return {ROOT / edition.path for edition in editions(ROOT)}
+
+
+def is_asked_for(path, config):
+    given = [config.invocation_params.dir / name.split("::")[0] for name in config.args]
+    return any(path.is_relative_to(os.path.abspath(place)) for place in given)
+
+
+def runs_both_editions(english, config):
+    """Not if either was named by itself: that one then runs alone, in a kernel of its own."""
+    pair = {english, chinese_edition(english)}
+    return is_asked_for(english.parent, config) and pair <= generated_notebooks()
+
+
+def pytest_ignore_collect(collection_path, config):
     """Leave out a student's own notebooks. One that is named on the command line still runs."""
     if collection_path.suffix == ".ipynb" and collection_path.is_relative_to(ROOT):
-        generated = {ROOT / edition.path for edition in editions(ROOT)}
-        return collection_path not in generated or None
+        english = collection_path.parents[1] / collection_path.name
+        follows = collection_path.parent.name == CHINESE and runs_both_editions(english, config)
+        return follows or collection_path not in generated_notebooks() or None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(file_path, parent):
+    found = yield
+    if found and file_path.suffix == ".ipynb" and runs_both_editions(file_path, parent.config):
+        return [BothEditions.from_parent(parent, path=file_path)]
+    return found
 
 
 def is_cell(item):
@@ -51,6 +85,15 @@ def is_blank_exercise(item):
     return "exercises" in item.path.parts[-3:] and "solutions" not in item.path.parts[-3:]
 
 
+def is_lesson(item):
+    return is_cell(item) and ("notebooks" in item.path.parts[-3:] or needs_hub(item.parent))
+
+
+@cache
+def needs_hub(file):
+    return loads_checkpoints(c.source for c in file.nb.cells if c.cell_type == "code")
+
+
 def has_marker(item, names):
     return any(item.get_closest_marker(name) for name in names)
 
@@ -58,8 +101,11 @@ def has_marker(item, names):
 @pytest.hookimpl(tryfirst=True)  # before -m picks by marker
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if is_cell(item) and NEEDS_HUB.get(item.path.stem) in item.path.parts[-3:]:
+        if is_cell(item) and needs_hub(item.parent):
             item.add_marker("hub")
+    # The long ones first, so that no core waits for them at the end.
+    long = {item.path for item in items if has_marker(item, ON_REQUEST)}
+    items.sort(key=lambda item: (not is_lesson(item), item.path not in long, not is_cell(item)))
     asked_for = [
         name for name in ON_REQUEST if config.option.everything or name in config.option.markexpr
     ]
@@ -95,7 +141,8 @@ def pytest_runtest_call(item):
     """A cell that nbval passes or skips for a wrong reason fails instead."""
     if not is_cell(item) or is_blank_exercise(item):
         return (yield)
-    problems = cell_problems(item.cell, item.parent.nb)
+    item.output_timeout = item.config.option.nbval_cell_timeout  # nbval allows a busy machine 5 s
+    problems = cell_problems(item.cell, getattr(item, "notebook", item.parent.nb))
     try:
         yield
     except pytest.skip.Exception:

@@ -217,9 +217,9 @@ def lab_arguments(arguments: list[str]) -> list[str]:
 
 def pytest_arguments(arguments: list[str]) -> list[str]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    nbval = ["--nbval", "--nbval-current-env", "--nbval-cell-timeout=300"]
+    nbval = ["--nbval", "--nbval-current-env", "--nbval-cell-timeout=900"]
     workers = [f"--numprocesses={min(cores or 1, MAX_WORKERS)}", "--dist=loadscope"]
-    return ["pytest", *nbval, *workers, *arguments]
+    return ["pytest", *nbval, *workers, "--no-loadscope-reorder", *arguments]
 
 
 def launch(python: Path, arguments: list[str], settings: dict[str, str]) -> int:
@@ -244,7 +244,9 @@ def main(argv: list[str]) -> int:
         return launch(python, lab_arguments(arguments), own_kernel_first)
     if command == "test":
         one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
-        return launch(choose_python(["test"]), pytest_arguments(arguments), one_thread)
+        no_spinning = {"OMP_WAIT_POLICY": "PASSIVE"}  # a test may use two threads on a busy machine
+        settings = one_thread | no_spinning
+        return launch(choose_python(["test"]), pytest_arguments(arguments), settings)
     if command == "setup":
         prepare_venv(["lab", "test", *arguments])
         sign_notebooks(PYTHON)

@@ -24,7 +24,7 @@ dependencies:
   - packaging>=23
   - jupyterlab>=4.2,<5
   - pytest>=8,<10
-  - pytest-xdist>=3.6,<4
+  - pytest-xdist>=3.8,<4
   - nbval>=0.11,<0.12
   - hypothesis>=6.100,<7
   - jupytext>=1.16,<2

@@ -8,6 +8,9 @@ from tests.copies import copy_course
 def run_tests(course, *arguments, **environment):
     """`python course.py test` in a copy of the course, in one process."""
     copy_course(course, "course.py", "conftest.py", "pyproject.toml")
+    copy_course(
+        course, *(f"tests/notebooks/{name}.py" for name in ("both_editions", "hub", "train_once"))
+    )
     if not (course / "lecture_lib").exists():
         copy_course(course, "lecture_lib")
     result = subprocess.run(

@@ -128,7 +128,9 @@ def test_a_students_answers_and_scratch_notebooks_fail_nothing(tmp_path):
 @pytest.mark.parametrize(("options", "outcome"), [([], "SKIPPED"), (["--everything"], "ERROR")])
 def test_without_the_hub_lesson_7_is_skipped_except_in_ci(tmp_path, options, outcome):
     lesson = "notebooks/07_real_models.ipynb"
-    write_notebook(tmp_path / lesson, new_notebook(cells=SOUND))
+    write_notebook(
+        tmp_path / lesson, new_notebook(cells=[printing("1", code="# load_pretrained()")])
+    )
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     status, report = run_tests(tmp_path, lesson, *options, **offline)
     assert status == len(options) and f"Cell 0 {outcome}" in report, report

@@ -16,6 +16,7 @@ from lecture_lib.authoring.notebooks.catalog import LINK, START, Edition, editio
 from lecture_lib.authoring.notebooks.guards import EXEMPT, markers, notebook_problems
 from lecture_lib.authoring.notebooks.signing import checksum, read_checksums
 from lecture_lib.display.live import script
+from lecture_lib.grading.registry import exercises_in
 from tests.copies import ROOT
 
 COURSE = editions(ROOT)
@@ -39,14 +40,16 @@ def test_its_links_lead_somewhere(edition):
     assert [t for t in targets if not (ROOT / edition.path).parent.joinpath(t).exists()] == []
 
 
-def test_each_lesson_has_exercises_and_a_place_on_the_map():
+def test_each_lesson_and_its_exercises_have_a_place_on_the_map():
     lessons = [e for e in COURSE if e.kind == "lesson" and re.match(r"\d", e.name)]
     ours = [lesson for lesson in lessons if lesson.source_in(ROOT) == ROOT / lesson.source]
     for lesson in (lesson for lesson in ours if lesson.name != START):
         start, exercise = replace(lesson, name=START), replace(lesson, kind="exercise")
         contents = (ROOT / start.path).read_text(encoding="utf-8")
-        assert exercise in COURSE
-        assert all(f"({start.link_to(target)})" in contents for target in (lesson, exercise))
+        assert exercise in COURSE or not exercises_in(lesson.name), "Its checks have no notebook."
+        for target in {lesson, exercise}.intersection(COURSE):
+            link = start.link_to(target)
+            assert f"({link})" in contents, f"Add a link to {link} to the map in {start.source}."
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
