@@ -25,3 +25,5 @@ jobs:
         with:
           python-version: "3.13"
       - run: python .ci/student_install.py ${{ matrix.flag }}
+      - run: python course.py test --nbval-kernel-name student notebooks exercises/solutions
+      - run: python course.py test --nbval-kernel-name student -m slow tests/released

@@ -1,0 +1,46 @@
+"""The code of every released lesson and solution still runs, from its first cell to its last."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
+
+from lecture_lib.compatibility.old_paths import new_path
+from lecture_lib.display.results import FAILS
+from tests.copies import ROOT
+from tests.notebooks.hub import loads_checkpoints
+from tests.released.record import code_of
+
+pytestmark = pytest.mark.slow
+
+
+def with_new_paths(cells):
+    return [re.sub(r"lecture_lib[\w.]+", lambda m: new_path(m[0]) or m[0], cell) for cell in cells]
+
+
+def those_not_run_already():
+    """One that differs from today's only in the paths of its imports is run as today's is."""
+    known = [
+        code_of(path)
+        for folder in ("notebooks", "exercises/solutions")
+        for path in (ROOT / folder).glob("*.ipynb")
+    ]
+    for record in sorted(Path(__file__).parent.glob("*/notebooks.json")):
+        for name, cells in json.loads(record.read_bytes()).items():
+            if with_new_paths(cells) not in known:
+                known.append(with_new_paths(cells))
+                marks = [pytest.mark.hub] if loads_checkpoints(cells) else []
+                yield pytest.param(name, cells, marks=marks, id=f"{record.parent.name}/{name}")
+
+
+@pytest.mark.parametrize(("name", "cells"), list(those_not_run_already()))
+def test_it_runs(name, cells, pytestconfig):
+    notebook = new_notebook(cells=list(map(new_code_cell, cells)))
+    kernel = pytestconfig.option.nbval_kernel_name or "python3"
+    folder = {"metadata": {"path": str((ROOT / name).parent)}}
+    NotebookClient(notebook, kernel_name=kernel, resources=folder).execute()
+    printed = "".join(out.get("text", "") for cell in notebook.cells for out in cell.outputs)
+    assert not re.findall(rf"^{FAILS}.*", printed, flags=re.MULTILINE)
