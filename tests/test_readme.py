@@ -22,5 +22,6 @@ def test_the_feedback_and_the_count_are_real(language, name):
 
 def test_links_between_pages():
     for page in [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+        prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
             assert (page.parent / target).exists(), f"{page.name}: {target}"

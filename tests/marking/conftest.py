@@ -1,3 +1,4 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -23,11 +24,10 @@ def one_supervisor(lasting_pool, monkeypatch):
 
     Those that run in a process of their own, as in test_commands.py, start and end theirs.
     """
-    pool, thread = lasting_pool
+    (pool, thread), paths = lasting_pool, list(sys.path)
 
     class Borrowed:
-        def __init__(self, _root, limits, fork):
-            assert fork
+        def __init__(self, limits):
             self.limits = pool.limits = limits
 
         def run(self, *given, **extras):
@@ -36,5 +36,9 @@ def one_supervisor(lasting_pool, monkeypatch):
         def close(self):
             """The next test needs it."""
 
+    def borrow(root, limits, fork):
+        """A supervisor keeps the paths that it started with."""
+        return Borrowed(limits) if fork and sys.path == paths else Pool(root, limits, fork)
+
     for module in (whole_class, check):
-        monkeypatch.setattr(module, "Pool", Borrowed)
+        monkeypatch.setattr(module, "Pool", borrow)
