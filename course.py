@@ -244,8 +244,10 @@ def main(argv: list[str]) -> int:
         return launch(python, lab_arguments(arguments), own_kernel_first)
     if command == "test":
         one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
-        no_spinning = {"OMP_WAIT_POLICY": "PASSIVE"}  # a test may use two threads on a busy machine
-        settings = one_thread | no_spinning
+        settings = one_thread | {
+            "OMP_WAIT_POLICY": "PASSIVE",  # a test may use two threads on a busy machine
+            "PYTHONDONTWRITEBYTECODE": "",  # or each of a hundred processes compiles the library
+        }
         return launch(choose_python(["test"]), pytest_arguments(arguments), settings)
     if command == "setup":
         prepare_venv(["lab", "test", *arguments])

@@ -3,12 +3,17 @@
 from nbval.plugin import IPyNbCell, IPyNbFile
 
 CHINESE = "zh"
-START_AFRESH = """
+
+
+def start_afresh(folder):
+    """Code that clears what a notebook has left in its kernel, and moves to another folder."""
+    return f"""
 get_ipython().run_line_magic("reset", "-f")
-import os, torch
-os.chdir("zh")
+import os, torch, lecture_lib
+os.chdir({str(folder)!r})
 torch.set_grad_enabled(True)
-del os, torch
+lecture_lib.set_language("en")
+del os, torch, lecture_lib
 """
 
 
@@ -32,7 +37,9 @@ class ChineseCell(IPyNbCell):
         super().setup()
         if not getattr(self.parent, "is_chinese", False):
             kernel, self.parent.is_chinese = self.parent.kernel, True
-            request = kernel.execute_cell_input(START_AFRESH, allow_stdin=False)
+            request = kernel.execute_cell_input(
+                start_afresh(chinese_edition(self.path).parent), allow_stdin=False
+            )
             kernel.await_reply(request, timeout=self.config.option.nbval_cell_timeout)
 
     def reportinfo(self):

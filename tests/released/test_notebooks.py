@@ -11,6 +11,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 from lecture_lib.compatibility.old_paths import new_path
 from lecture_lib.display.results import FAILS
 from tests.copies import ROOT
+from tests.notebooks.both_editions import start_afresh
 from tests.notebooks.hub import loads_checkpoints
 from tests.released.record import code_of
 
@@ -36,11 +37,24 @@ def those_not_run_already():
                 yield pytest.param(name, cells, marks=marks, id=f"{record.parent.name}/{name}")
 
 
-@pytest.mark.parametrize(("name", "cells"), list(those_not_run_already()))
-def test_it_runs(name, cells, pytestconfig):
-    notebook = new_notebook(cells=list(map(new_code_cell, cells)))
+@pytest.fixture(scope="module")
+def run(pytestconfig):
+    """Runs a cell, and gives what it printed. The notebooks share a kernel, which starts slowly."""
     kernel = pytestconfig.option.nbval_kernel_name or "python3"
-    folder = {"metadata": {"path": str((ROOT / name).parent)}}
-    NotebookClient(notebook, kernel_name=kernel, resources=folder).execute()
-    printed = "".join(out.get("text", "") for cell in notebook.cells for out in cell.outputs)
-    assert not re.findall(rf"^{FAILS}.*", printed, flags=re.MULTILINE)
+    client = NotebookClient(new_notebook(), kernel_name=kernel, iopub_timeout=600)
+
+    def run(source):
+        client.nb.cells = [new_code_cell(source)]
+        outputs = client.execute_cell(client.nb.cells[0], 0).outputs
+        return "".join(output.get("text", "") for output in outputs)
+
+    with client.setup_kernel():
+        yield run
+
+
+@pytest.mark.parametrize(("name", "cells"), list(those_not_run_already()))
+def test_it_runs_and_its_claims_hold(name, cells, run):
+    run(start_afresh((ROOT / name).parent))
+    for source in cells:
+        printed = run(source)
+        assert "claims(" not in source or FAILS not in printed, printed
