@@ -4,7 +4,7 @@ r"""
 
 A model is a few dozen lines that push blocks of numbers around. Most mistakes in those lines raise no error: they give numbers of the right shape and the wrong meaning. **How do you know what each number stands for?**
 
-In about 45 minutes you will have all the PyTorch that this course uses: shapes, indexing, broadcasting, reshaping, gradients, modules and a training step. If you know those, try the exercises, and go on to lesson 1 when they pass.
+In about 45 minutes you will have the PyTorch that this course is built on: shapes, indexing, broadcasting, reshaping, gradients, modules and a training step. Later lessons add a few more functions where they need them. If you know those, try the exercises, and go on to lesson 1 when they pass.
 
 Run the cells in order with Shift+Enter. Where you see **Predict**, commit to an answer first: the result stays folded until you run its cell.
 
@@ -14,7 +14,7 @@ Run the cells in order with Shift+Enter. Where you see **Predict**, commit to an
 
 一个模型，不过是几十行把成块的数搬来搬去的代码。这些代码写错了，多半不会报错，只会给出形状正确、含义却不对的数。**怎样才能始终知道每个数代表什么**？
 
-用大约 45 分钟，你将学会本课程用到的全部 PyTorch：形状、索引、广播、变形、梯度、模块，以及一步训练。如果这些你都会，可以直接去做练习，全部通过就进入第 1 课。
+用大约 45 分钟，你将学会本课程所需的 PyTorch 基础：形状、索引、广播、变形、梯度、模块，以及一步训练。还有少数几个函数，后面用到时再讲。如果这些你都会，可以直接去做练习，全部通过就进入第 1 课。
 
 请用 Shift+Enter 依次运行各单元格。看到**先猜一猜**时，先给出自己的答案：结果是折起来的，运行那个单元格才会出现。
 """
@@ -368,7 +368,7 @@ $1 - 0.1 \times (-16) = 2.6$, and then $w$ closes in on 3. At 0.3 each step over
 
 <!-- open -->
 
-The lessons use the library's `train`, which is this loop with **Adam**: an optimiser that moves each weight by about `lr` a step, however large or small its gradients are.
+The lessons use the library's `train`, which is this loop with **Adam**: an optimiser that moves each weight by at most about `lr` per step, however large its gradients are. A weight whose gradient keeps changing sign moves much less.
 
 ## Recap
 
@@ -386,7 +386,7 @@ $1 - 0.1 \times (-16) = 2.6$，随后 $w$ 越来越接近 3。取 0.3 时，每�
 
 <!-- open -->
 
-后面各课用的是库里的 `train`，它就是这个循环，只是换成了 **Adam** 优化器：不论一个权重的梯度是大是小，Adam 每一步都让它移动大约 `lr` 那么多。
+后面各课用的是库里的 `train`，它就是这个循环，只是换成了 **Adam** 优化器：不论一个权重的梯度有多大，Adam 每一步至多让它移动大约 `lr`；如果梯度的正负号来回变化，移动量还要小得多。
 
 ## 小结
 
@@ -397,4 +397,19 @@ $1 - 0.1 \times (-16) = 2.6$，随后 $w$ 越来越接近 3。取 0.3 时，每�
 - 模块保存着权重。一步训练就是：清空梯度、计算损失、`backward`、`step`。
 
 请点下方的链接做练习，把这些逐项练一遍。然后，第 1 课就用它们来搭建注意力。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Paszke et al. (2019), [PyTorch: An Imperative Style, High-Performance Deep Learning Library](https://arxiv.org/abs/1912.01703). The authors of PyTorch explain why a model is an ordinary Python program. Look for automatic differentiation, which is their term for recording a computation so that `backward()` can work out its gradients.
+- Kingma and Ba (2014), [Adam: A Method for Stochastic Optimization](https://arxiv.org/abs/1412.6980). Read Algorithm 1, in which the step size $\alpha$ is our `lr` and the two moment estimates are running averages of the gradient and of its square. Adam divides the first by the square root of the second, so the size of a step does not depend on the scale of the gradients, as it did with SGD.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Paszke 等（2019），[PyTorch: An Imperative Style, High-Performance Deep Learning Library](https://arxiv.org/abs/1912.01703)。PyTorch 的作者在文中解释了为什么要把模型写成普通的 Python 程序。可以重点看自动微分（automatic differentiation）：先记录计算过程，再由 `backward()` 求出梯度，本课用的正是这一机制。
+- Kingma 和 Ba（2014），[Adam: A Method for Stochastic Optimization](https://arxiv.org/abs/1412.6980)。先读算法 1：其中的步长（step size）$\alpha$ 就是本课的 `lr`，两个矩估计（moment estimate）分别是梯度及其平方的滑动平均。Adam 用前者除以后者的平方根，因此与本课的 SGD 不同，它的更新幅度不随梯度的整体大小而变。
 """
