@@ -374,13 +374,13 @@ plot_matrices(
 
 # %% [markdown]
 r"""
-Each row's **label**, the answer that it should give, stands in the first grey cell to its right.
+A row's **label** is the answer that it should give. It is the next token, so in the first three rows it is the input of the first grey column, which the mask hides. The last row's label, "apple", is not among the inputs at all.
 
 All the tokens that a model knows are its **vocabulary**, and each has a number, its **id**. At each position the model outputs **logits**: one score for each id, which a softmax turns into probabilities. The **loss** (cross-entropy) is $-\ln$ of the probability that it gave to the label, averaged over the positions. Its unit is the **nat**. Being sure and right costs 0; a fair guess among four costs $\ln 4 = 1.39$.
 
 <!-- zh -->
 
-每一行的**标签**（label），也就是它该给出的答案，正好站在它右边第一个灰格里。
+每一行的**标签**（label）是它该给出的答案，也就是下一个 token。在前三行里，标签正好是右边第一个灰格所对应的输入，被掩码挡住了；最后一行的标签则根本不在输入之中。
 
 模型认识的全部 token 叫**词表**（vocabulary），每个 token 有一个**编号**（id）。模型在每个位置输出一组 **logits**：给每个编号打一个分，经过 softmax 就成了概率。**损失**（交叉熵，cross-entropy）是模型给标签的概率取 $-\ln$，再对各个位置求平均，单位是**奈特**（nat）。十拿九稳又答对了，损失接近 0；四选一全靠猜，损失是 $\ln 4 = 1.39$。
 """
@@ -539,7 +539,7 @@ claims(
 
 # %% [markdown]
 r"""
-Each line is the mean of five seeds, and its band runs from the lowest to the highest. The masked model settles on the floor: it has learned all that there is to learn. The unmasked model goes straight through the floor, towards zero. It "predicts" die rolls, so it must be reading them.
+Each line is the mean of five seeds, and its band runs from the lowest to the highest. The masked model settles on the floor, or just above it: it has learned most of what there is to learn, and no training could take it much lower. The unmasked model goes straight through the floor, towards zero. It "predicts" die rolls, so it must be reading them.
 
 <!-- open -->
 
@@ -549,7 +549,7 @@ Each line is the mean of five seeds, and its band runs from the lowest to the hi
 
 <!-- zh -->
 
-每条线是五个种子的平均值，色带从最低值延伸到最高值。有掩码的模型停在了下限上：能学的它都学会了。无掩码的模型却径直穿过下限，奔向 0。连骰子的点数都能“预测”，那只能是看到了。
+每条线是五个种子的平均值，色带从最低值延伸到最高值。有掩码的模型停在了下限附近：能学的它大多学会了，再怎么训练也低不了多少。无掩码的模型却径直穿过下限，奔向 0。连骰子的点数都能“预测”，那只能是看到了。
 
 <!-- open -->
 
@@ -735,4 +735,21 @@ The exercises, linked below, take the example to three positions and have you wr
 - 漏掉掩码不会报错。它的症状是损失好得离谱（测试集上也一样），模型却写不出像样的句子。
 
 请点下方的链接做练习：把例子推广到三个位置，并亲手写出带掩码的注意力。第 2 课会把掩码当作一个开关，由它得到三种架构。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Vaswani et al. (2017), [Attention Is All You Need](https://arxiv.org/abs/1706.03762). This paper introduced the Transformer; for now, read Section 3.2, where the formula that you worked out by hand is called scaled dot-product attention and our $d$ is written $d_k$. At the end of that section, find where the decoder sets scores to $-\infty$: that is the causal mask.
+- Radford et al. (2018), [Improving Language Understanding by Generative Pre-Training](https://cdn.openai.com/research-covers/language-unsupervised/language_understanding_paper.pdf). This is the first GPT, a stack of causally masked layers that is trained to predict the next token, as your model was. The paper says masked self-attention for attention with a causal mask, and it maximises the log-likelihood, which is the same as minimising our loss.
+- Shannon (1951), [Prediction and Entropy of Printed English](https://doi.org/10.1002/j.1538-7305.1951.tb01366.x). You could calculate the entropy of our made-up language exactly; Shannon estimates that of English by asking people to guess the next letter of a text. He counts in bits, and one nat is about 1.44 bits.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Vaswani 等（2017），[Attention Is All You Need](https://arxiv.org/abs/1706.03762)。这是提出 Transformer 的论文，现在只需读第 3.2 节：你手算过的公式在文中叫缩放点积注意力（scaled dot-product attention），本课的 $d$ 记作 $d_k$。该节末尾讲到解码器把一部分分数设为 $-\infty$，这就是因果掩码（causal mask）。
+- Radford 等（2018），[Improving Language Understanding by Generative Pre-Training](https://cdn.openai.com/research-covers/language-unsupervised/language_understanding_paper.pdf)。这是第一代 GPT，它和你训练的模型一样，由多层带因果掩码的网络堆叠而成，任务是预测下一个 token。文中把带因果掩码的注意力称为掩码自注意力（masked self-attention）；最大化对数似然（log-likelihood）则等价于最小化本课的损失。
+- Shannon（1951），[Prediction and Entropy of Printed English](https://doi.org/10.1002/j.1538-7305.1951.tb01366.x)。本课人造语言的熵（entropy）可以精确算出，英语的熵却只能估计，香农的办法是请人根据上文猜下一个字母。文中的单位是比特（bit），1 奈特（nat）约合 1.44 比特。
 """
