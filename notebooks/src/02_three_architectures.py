@@ -2,7 +2,7 @@
 r"""
 # 2 · Three architectures
 
-Lesson 1 gave us a switch: mask on, or mask off. That switch, and one extra kind of attention, is all that separates BERT, GPT and the original Transformer. **If a model that sees both ways knows more, why are nearly all of today's generative models the kind that sees only one way?**
+Lesson 1 gave us a switch: mask on, or mask off. That switch, and one extra kind of attention, is the main difference in structure between BERT, GPT and the original Transformer. They are also trained on different tasks. GPT predicts the next token, and the original Transformer translates. BERT recovers tokens that were blanked out of its input, which is called **masked language modelling**. **If a model that sees both ways knows more, why are nearly all of today's generative models the kind that sees only one way?**
 
 In about 50 minutes you will be able to:
 
@@ -15,7 +15,7 @@ In about 50 minutes you will be able to:
 
 # 2 · 三种架构
 
-第 1 课给了我们一个开关：加掩码，或者不加。BERT、GPT 和最初的 Transformer，区别不过是这个开关，外加一种注意力。**既然双向的模型知道得更多，为什么今天的生成式大模型几乎都是单向的**？
+第 1 课给了我们一个开关：加掩码，或者不加。BERT、GPT 和最初的 Transformer 在结构上的主要区别，就是这个开关，外加一种注意力。它们的训练任务也各不相同：GPT 预测下一个 token，最初的 Transformer 做翻译，BERT 则要还原输入中被遮住的 token，这叫**掩码语言建模**（masked language modelling）。**既然双向的模型知道得更多，为什么今天的生成式大模型几乎都是单向的**？
 
 用大约 50 分钟，你将学会：
 
@@ -494,4 +494,21 @@ The exercises take up the discussion questions on 苹果, the loss mask and clas
 - 任何“输入到输出”的任务都能写成一段文本。这样，一个栈、一个训练目标、任意的原始文本，就能同时胜任预训练和微调。纯解码器胜在这种统一，而不是某个任务上的分数。
 
 本课练习对应关于“苹果”、损失掩码和分类的三道思考题。第 3 课会拆开我们已经用过、却还没细看的那个部件：交叉注意力。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Devlin et al. (2018), [BERT: Pre-training of Deep Bidirectional Transformers for Language Understanding](https://arxiv.org/abs/1810.04805). An encoder could simply read the next token, so BERT is trained to recover hidden tokens instead, which is called masked language modelling (here the mask replaces input tokens, and is not an attention mask). It reads a sentence's label at a first token named `[CLS]`, a position that you saw fail in a decoder.
+- Raffel et al. (2019), [Exploring the Limits of Transfer Learning with a Unified Text-to-Text Transformer](https://arxiv.org/abs/1910.10683). This is the long paper on T5, and you need only Section 3.2: Figure 3 draws the three masks, and a single stack with our prefix mask is called a prefix LM (language model). Section 3.2.2 explains what you counted, that two stacks have about twice the parameters of one but need about the same compute.
+- Gu et al. (2017), [Non-Autoregressive Neural Machine Translation](https://arxiv.org/abs/1711.02281). A model that predicts all output tokens at once, as our encoder did with its eight slots, is called non-autoregressive. Look for the multimodality problem, the paper's name for the risk that independent predictions mix two correct translations.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Devlin 等（2018），[BERT: Pre-training of Deep Bidirectional Transformers for Language Understanding](https://arxiv.org/abs/1810.04805)。编码器能直接看到下一个 token，所以 BERT 改为预测被遮住的 token，称为掩码语言建模（masked language modelling）；这里的“掩码”是替换输入的 token，并非注意力掩码。BERT 从句首的 `[CLS]` 处读出整句的标签，而本课的实验表明，解码器在这个位置上无法分类。
+- Raffel 等（2019），[Exploring the Limits of Transfer Learning with a Unified Text-to-Text Transformer](https://arxiv.org/abs/1910.10683)。这是 T5 的论文，篇幅很长，只读第 3.2 节即可：图 3 画出了三种掩码，使用前缀掩码的单栈模型在文中叫前缀语言模型（prefix LM）。第 3.2.2 节解释了本课统计的结果：编码器-解码器的参数量约为纯解码器的两倍，计算量却相差不大。
+- Gu 等（2017），[Non-Autoregressive Neural Machine Translation](https://arxiv.org/abs/1711.02281)。本课的编码器一次填完八个空位，这类同时预测全部输出的模型称为非自回归（non-autoregressive）模型。可以重点看多峰问题（multimodality problem）：各位置独立预测，就可能把两种正确的译法混在一起。
 """
