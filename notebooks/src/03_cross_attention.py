@@ -424,3 +424,22 @@ The exercises take up the question of why the source has no future. So far we ha
 
 本课练习对应一道思考题：源句为什么没有“未来”。到目前为止，我们只关心谁能看到谁。第 4 课转向注意力周围的连线，它决定了一个很深的栈能不能训练起来。
 """
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Sutskever et al. (2014), [Sequence to Sequence Learning with Neural Networks](https://arxiv.org/abs/1409.3215). This encoder-decoder has no attention: it reads one token at a time with a recurrent network (an LSTM), and passes the whole source to the decoder as one vector of fixed size. Compare it with your causal cross-attention experiment, in which the first word also had only one source vector to read.
+- Bahdanau et al. (2014), [Neural Machine Translation by Jointly Learning to Align and Translate](https://arxiv.org/abs/1409.0473). Here the decoder takes a new weighted average of the source, the context vector, for each word that it writes; the scores come from a small network, the alignment model, instead of a dot product. Figure 3 shows alignment maps from English to French, which you can read as you read those of the dates.
+- Vaswani et al. (2017), [Attention Is All You Need](https://arxiv.org/abs/1706.03762). In Figure 1, which is read from bottom to top, find the three attentions of this lesson's table. The one that receives the encoder's output is our cross-attention, which the paper calls encoder-decoder attention.
+- Jain and Wallace (2019), [Attention is not Explanation](https://arxiv.org/abs/1902.10186). You saw that a model can translate well and still have a map that is hard to read. Working mainly with recurrent models on tasks such as classification, the authors find that very different attention weights often give nearly the same prediction.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Sutskever 等（2014），[Sequence to Sequence Learning with Neural Networks](https://arxiv.org/abs/1409.3215)。这个编码器-解码器没有注意力：它用一种循环神经网络（LSTM）逐个读入 token，把整个源句压缩成一个定长向量交给解码器。可以对照本课给交叉注意力加因果掩码的实验，那时译文的第一个词同样只能读到一个源句向量。
+- Bahdanau 等（2014），[Neural Machine Translation by Jointly Learning to Align and Translate](https://arxiv.org/abs/1409.0473)。文中的解码器每生成一个词，都对源句重新做一次加权平均，得到上下文向量（context vector）；分数不用点积计算，而由一个称为对齐模型（alignment model）的小网络给出。图 3 是英译法的对齐图，读法与本课日期翻译的对齐图相同。
+- Vaswani 等（2017），[Attention Is All You Need](https://arxiv.org/abs/1706.03762)。请自下而上地看图 1，找出本课表格里的三种注意力。接收编码器输出的那一个就是交叉注意力（cross-attention），文中称为编码器-解码器注意力（encoder-decoder attention）。
+- Jain 和 Wallace（2019），[Attention is not Explanation](https://arxiv.org/abs/1902.10186)。本课提到，模型译得好，对齐图却未必容易读懂。作者主要用循环神经网络在分类等任务上做实验，发现差别很大的注意力权重往往能给出几乎相同的预测。
+"""
