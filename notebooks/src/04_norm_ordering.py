@@ -2,7 +2,7 @@
 r"""
 # 4 · Where the norm goes
 
-The original Transformer normalises after each step. GPT-2, LLaMA and nearly every large model since normalise before it. The two differ by the position of one bracket. **Can one bracket decide whether a model learns at all?**
+The original Transformer normalises after each step. GPT-2, LLaMA and nearly every large model since normalise before it. The parts are the same, and only the norm has moved. **Can the place of the norm decide whether a model learns at all?**
 
 In about 50 minutes you will be able to:
 
@@ -15,7 +15,7 @@ In about 50 minutes you will be able to:
 
 # 4 · 归一化放在哪里
 
-最初的 Transformer 在每一步之后做归一化；GPT-2、LLaMA 以及后来几乎所有的大模型，都改成了在每一步之前做。两者只差一个括号的位置。**一个括号，真能决定模型学不学得会吗**？
+最初的 Transformer 在每一步之后做归一化；GPT-2、LLaMA 以及后来几乎所有的大模型，都改成了在每一步之前做。两者的部件完全相同，只是归一化换了位置。**归一化放在哪里，真能决定模型学不学得会吗**？
 
 用大约 50 分钟，你将学会：
 
@@ -250,7 +250,7 @@ table("", {tr("Output", "输出"): outputs, tr("Gradient", "梯度"): gradients}
 
 # %% [markdown]
 r"""
-Training sends gradients backwards through the layers. Pre-Norm hands both the vector and the gradient on untouched. Post-Norm rewrites both even when the sublayer does nothing. (That the gradient is wiped out altogether is the two-dimensional picture again. A wide norm rescales it and removes two directions.)
+Training sends gradients backwards through the layers, which is called **backpropagation**. Pre-Norm hands both the vector and the gradient on untouched. Post-Norm rewrites both even when the sublayer does nothing. (LayerNorm's output does not change if you add one number to every feature, or scale the whole vector. So it passes back no gradient in those two directions. With only two features nothing is left, as here. With many features, the rest of the gradient gets through, rescaled.)
 
 ## What depth does
 
@@ -260,7 +260,7 @@ Stack these steps, and the difference adds up. We build untrained models of up t
 
 <!-- zh -->
 
-训练时，梯度要一层层往回传。Pre-Norm 把向量和梯度都原封不动地交给下一站；Post-Norm 即使子层什么也没做，也会把两者都改写一遍。（这里梯度被彻底抹成 0，还是二维的缘故。维数高时，归一化会缩放梯度，并去掉其中两个方向。）
+训练时，梯度要一层层往回传，这叫**反向传播**（backpropagation）。Pre-Norm 把向量和梯度都原封不动地交给下一站；Post-Norm 即使子层什么也没做，也会把两者都改写一遍。（给所有特征加上同一个数，或者把整个向量放大，LayerNorm 的输出都不变，所以沿这两个方向没有梯度传回去。这里只有两个特征，梯度便一点也不剩；特征很多时，其余方向的梯度经过缩放，仍能传回去。）
 
 ## 深度带来了什么
 
@@ -338,7 +338,7 @@ Pre-Norm's falls as the model deepens: the final norm divides by the grown activ
 
 <!-- open -->
 
-It is often said that *Post-Norm's gradients vanish in the early layers*. In 48-layer models, we divide the gradient of the first 12 layers by that of the last 12, with 16 seeds. Vanishing would put every dot near 0.
+It is often said that *Post-Norm's gradients vanish in the early layers*. In untrained models of 48 layers and width 32, we divide the gradient of the first 12 layers by that of the last 12, with 16 seeds. Vanishing would put every dot near 0.
 
 <!-- zh -->
 
@@ -346,7 +346,7 @@ It is often said that *Post-Norm's gradients vanish in the early layers*. In 48-
 
 <!-- open -->
 
-常有人说，**Post-Norm 靠前几层的梯度会消失**。我们在 48 层的模型里，用前 12 层的梯度除以后 12 层的梯度，重复 16 个种子。如果梯度真的消失，每个点都应当贴近 0。
+常有人说，**Post-Norm 靠前几层的梯度会消失**。我们在 48 层、宽度为 32、未经训练的模型里，用前 12 层的梯度除以后 12 层的梯度，重复 16 个种子。如果梯度真的消失，每个点都应当贴近 0。
 """
 
 
@@ -379,7 +379,9 @@ claims(
 
 # %% [markdown]
 r"""
-It depends on the seed. Post-Norm's early gradients are *erratic*: several times smaller than the late ones in one model, and larger in the next, because they come through up to a hundred norms, each of which rescales them. Pre-Norm's come down the open residual path, and the early layers always get the larger share.
+In these narrow models, it depends on the seed. Post-Norm's early gradients are *erratic*: several times smaller than the late ones in one model, and larger in the next, because they come through up to a hundred norms, each of which rescales them. Pre-Norm's come down the open residual path, and the early layers always get the larger share.
+
+This does not refute the claim for models of a real size. Takase et al. (2022), listed at the end of this lesson, report that Post-Norm's gradients do vanish in theirs.
 
 <!-- open -->
 
@@ -387,7 +389,9 @@ Move the depth, and switch the order:
 
 <!-- zh -->
 
-这要看种子。Post-Norm 靠前几层的梯度**飘忽不定**：在这个模型里只有后几层的几分之一，换个模型又比后几层还大，因为它们最多要穿过近百个归一化，每过一个就被缩放一次。Pre-Norm 的梯度则沿着畅通的残差通路直达，靠前的层分到的总是更多。
+在这些很窄的模型里，这要看种子。Post-Norm 靠前几层的梯度**飘忽不定**：在这个模型里只有后几层的几分之一，换个模型又比后几层还大，因为它们最多要穿过近百个归一化，每过一个就被缩放一次。Pre-Norm 的梯度则沿着畅通的残差通路直达，靠前的层分到的总是更多。
+
+这并不能否定上述说法对实际规模的模型成立。Takase 等（2022，见本课末尾）就报告说，在他们的模型里，Post-Norm 确实出现了梯度消失。
 
 <!-- open -->
 
@@ -490,18 +494,18 @@ claims(
 r"""
 Read the panels from left to right.
 
-- **At 0.003 everyone learns**, Post-Norm without any warm-up. And Pre-Norm is the *slowest*: the smaller grip that each of its layers has on the output also makes each step do less.
-- **At 0.01 Post-Norm stalls.** It does not blow up. Its loss goes flat at just the unigram level, the mark of a model that gives one answer whatever it reads. Warm-up rescues it and the backwards control does not, so the cure is the gentle *start*, not the lower average.
+- **At 0.003 everyone learns**, Post-Norm without any warm-up. And Pre-Norm is the *slowest*. One possible reason is its smaller gradient in the last layer, but we measured that with other initial weights, and this run does not test it.
+- **At 0.01 Post-Norm stalls.** It does not blow up. Its loss goes flat at just the unigram level, the mark of a model that gives one answer whatever it reads. Warm-up rescues it and the backwards control does not, so the cure is the gentle *start*, not the lower average. (The control's curve lies on top of Post-Norm's.) With warm-up, Post-Norm even ends lower than Pre-Norm, on average.
 - **At 0.03 warm-up is not enough.** Pre-Norm has reached the edge of its range too: it still makes headway, but slowly, and not with every seed.
 
-So Post-Norm is not broken, and Pre-Norm is not simply better. Pre-Norm works over a *wider range* of rates. When one run costs a fortune and cannot be swept, the forgiving order wins. Try other `RATES`: where does each contestant's range end?
+So Post-Norm is not broken, and Pre-Norm is not simply better. Without warm-up, Pre-Norm works over a *wider range* of rates, which matters when one run is too expensive to repeat. Whether its range is also wider than that of Post-Norm with warm-up, these runs hardly show: only the last panel suggests it, and we did not try Pre-Norm with warm-up. Try other `RATES`: where does each contestant's range end?
 
 ## Recap
 
 - LayerNorm removes a vector's mean and size; RMSNorm only its size. $\epsilon$ goes inside the root. Which is faster depends on the kernel.
 - Both orders add the residual after the sublayer. Post-Norm puts the norm on the residual path, Pre-Norm on the branch.
 - Pre-Norm's activations grow with depth, so it needs a final norm; its last layers' gradients shrink with depth.
-- Deep Post-Norm trains at a low rate, and stalls at the unigram loss at a high one. Warm-up widens its range; Pre-Norm's is wider still.
+- Deep Post-Norm trains at a low rate, and stalls at the unigram loss at a high one. Warm-up widens its range. Pre-Norm has a wide range without warm-up.
 - Trained weights belong to one order and one norm. Lesson 7 swaps them in real models, and measures the damage.
 
 The exercises have you write both norms and both steps, and take up the discussion question on gradient flow. In lesson 5 we have all the parts, and build the block.
@@ -510,19 +514,38 @@ The exercises have you write both norms and both steps, and take up the discussi
 
 请从左往右读这三张图。
 
-- **0.003 时，大家都学得会**，Post-Norm 不预热也行。学得**最慢**的反倒是 Pre-Norm：它每一层对输出的影响力较小，每一步的收效也就较小。
-- **0.01 时，Post-Norm 停滞了**。它并没有爆炸，而是恰好在一元损失上走平：这说明不管读到什么，它都给出同一个答案。预热救得了它，倒着用的对照组却救不了，可见起作用的是温和的**开头**，而不是较低的平均值。
+- **0.003 时，大家都学得会**，Post-Norm 不预热也行。学得**最慢**的反倒是 Pre-Norm。这也许与它最后一层的梯度较小有关，但那是用另一种初始化测得的，本实验并没有检验这一点。
+- **0.01 时，Post-Norm 停滞了**。它并没有爆炸，而是恰好在一元损失上走平：这说明不管读到什么，它都给出同一个答案。预热救得了它，倒着用的对照组却救不了，可见起作用的是温和的**开头**，而不是较低的平均值。（对照组的曲线与 Post-Norm 的重叠在一起。）加上预热之后，Post-Norm 最终的平均损失甚至比 Pre-Norm 还低。
 - **0.03 时，预热也不够用了**。Pre-Norm 也到了它范围的边缘：虽然还在进步，却很慢，而且不是每个种子都行。
 
-所以 Post-Norm 并不是错的，Pre-Norm 也不是处处更好，它只是能用的学习率**范围更宽**。当训练一次就要花掉一大笔钱、没法逐个去试时，皮实的那一种自然胜出。不妨换几个 `RATES` 试试：每位选手的范围到哪里为止？
+所以 Post-Norm 并不是错的，Pre-Norm 也不是处处更好，只是在不预热时，它能用的学习率**范围更宽**；当训练一次代价太高、无法反复尝试时，这一点很重要。至于它的范围是否也比加了预热的 Post-Norm 更宽，本实验很难说明：只有最后一张图支持这一点，而且我们没有试过给 Pre-Norm 加预热。不妨换几个 `RATES` 试试：每位选手的范围到哪里为止？
 
 ## 小结
 
 - LayerNorm 去掉向量的均值和大小，RMSNorm 只去掉大小。$\epsilon$ 在根号里面。谁更快，取决于算子的实现。
 - 两种顺序的残差都加在子层之后。Post-Norm 把归一化放在残差通路上，Pre-Norm 把它放在支路上。
 - Pre-Norm 的激活值随深度增长，所以需要末端归一化；它最后几层的梯度随深度减小。
-- 深层 Post-Norm 在低学习率下能训练，学习率一高就停滞在一元损失上。预热能放宽它的范围，而 Pre-Norm 的范围更宽。
+- 深层 Post-Norm 在低学习率下能训练，学习率一高就停滞在一元损失上。预热能放宽它的范围；Pre-Norm 不预热也有较宽的范围。
 - 训练好的权重只认它那一种顺序和那一种归一化。第 7 课会在真实模型上把它们换掉，量一量后果。
 
 本课练习会让你写出两种归一化和两种残差步骤，并回答关于梯度流动的思考题。到第 5 课，零件就备齐了，我们来组装整个块。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Zhang and Sennrich (2019), [Root Mean Square Layer Normalization](https://arxiv.org/abs/1910.07467). The paper calls LayerNorm's removal of the mean re-centering and its removal of the size re-scaling, and argues that only the second is needed. Compare the time that it saves there with your own timings, which depended on the kernel.
+- Xiong et al. (2020), [On Layer Normalization in the Transformer Architecture](https://arxiv.org/abs/2002.04745). Our Pre-Norm and Post-Norm are called Pre-LN and Post-LN here. The paper derives what you measured in untrained models, that the last layer's gradient shrinks with depth only in Pre-LN, and uses this to explain why Post-LN needs warm-up.
+- Liu et al. (2020), [Understanding the Difficulty of Training Transformers](https://arxiv.org/abs/2004.08249). You saw that a Post-Norm layer keeps a large influence on the output, however deep the model is. The paper calls this a heavy dependency on the residual branch (the sublayer's side of the sum), and argues that the main cause of unstable training is the resulting amplification of small weight updates, not unbalanced gradients.
+- Takase et al. (2022), [B2T Connection: Serving Stability and Performance in Deep Transformers](https://arxiv.org/abs/2206.00330). The authors find that the norms of a deep Post-LN model cause vanishing gradients in the layers near the input, and they add a connection that bypasses every norm of a layer except the last. In your untrained models the early gradients depended on the seed, so compare their models and settings with ours before you generalise from either result.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Zhang 和 Sennrich（2019），[Root Mean Square Layer Normalization](https://arxiv.org/abs/1910.07467)。文中把 LayerNorm 去掉均值和去掉大小这两个作用分别称为重新中心化（re-centering）和重新缩放（re-scaling），并认为只有后者是必需的。可以把文中节省的时间与你的计时结果对照，注意快慢还取决于算子（kernel）的实现。
+- Xiong 等（2020），[On Layer Normalization in the Transformer Architecture](https://arxiv.org/abs/2002.04745)。本课的 Pre-Norm 和 Post-Norm 在文中写作 Pre-LN 和 Post-LN。论文从理论上推导了你在未训练的模型上测到的现象：只有 Pre-LN 最后一层的梯度随深度增加而减小；作者据此解释了 Post-LN 为什么需要预热（warm-up）。
+- Liu 等（2020），[Understanding the Difficulty of Training Transformers](https://arxiv.org/abs/2004.08249)。本课看到，无论模型多深，Post-Norm 的每一层对输出都有很大的影响，文中称之为过度依赖残差分支（residual branch），即子层所在的那条支路。作者认为，微小的参数更新因此被放大，这种放大效应（amplification effect）才是训练不稳定的主因，而非梯度不均衡。
+- Takase 等（2022），[B2T Connection: Serving Stability and Performance in Deep Transformers](https://arxiv.org/abs/2206.00330)。作者发现，在深层 Post-LN 模型中，归一化会使靠近输入的层出现梯度消失（vanishing gradient），于是在每层增加一条连接，绕过除最后一个以外的所有归一化。而在本课未训练的模型里，浅层梯度的大小因随机种子而异，所以下一般性的结论之前，应先比较两者的模型和实验设置。
 """
