@@ -183,13 +183,13 @@ table(tr("Term", "项"), {tr("Shape", "形状"): shapes, tr("Size", "大小"): s
 
 # %% [markdown]
 r"""
-All three terms have one shape, which is what lets us add them and lets us stack blocks. Note the sizes too: the sublayers make small corrections to a vector that mostly passes through.
+All three terms have one shape, which is what lets us add them and lets us stack blocks. The two added terms are small here, but only because the block is untrained and we fed it large random numbers. In a trained model they can be much larger than the `x` that it starts from, as you will see below.
 
 **Your turn.** [Exercise 7](../exercises/05_block_assembly.ipynb) has the six steps line by line, with two faults for you to find from the picture. Then open the library's block. Its `forward` pairs each sublayer with its norm, and hands the pairs to the block's **wiring**, the function that adds them up. By default that is `pre_norm`, whose two lines with a plus sign are the six steps. The library has no other copy of them: they have run in every Pre-Norm model so far, and in lesson 7 they run GPT-2's and LLaMA's real weights. Another wiring, such as lesson 4's `post_norm`, gets the same pairs.
 
 <!-- zh -->
 
-三项的形状完全相同；正因如此，才能相加，才能把块一层层叠起来。再看看大小：两个子层只是做了小小的修正，向量的主体是直接通过的。
+三项的形状完全相同；正因如此，才能相加，才能把块一层层叠起来。这里加上去的两项都比较小，但这只是因为块还没有训练，而输入又是较大的随机数。在训练好的模型里，它们可以比最初的 `x` 大得多，后面就会看到。
 
 **轮到你了**。[练习 7](../../exercises/zh/05_block_assembly.ipynb) 把六个步骤逐行写了出来，其中有两处错误，请对照示意图找一找。然后再打开库里的块：它的 `forward` 给每个子层配上各自的归一化，再交给块的**连线方式**（wiring），也就是负责把它们加起来的那个函数。默认用的是 `pre_norm`，其中带加号的两行就是这六个步骤。库里没有第二份：到目前为止的每个 Pre-Norm 模型运行的都是这两行；第 7 课里，运行 GPT-2 和 LLaMA 真实权重的也是它们。换成别的连线方式，比如第 4 课的 `post_norm`，拿到的仍是同样的子层和归一化。
 """
@@ -656,4 +656,23 @@ That completes the core of the course. In the exercises you hunt bugs in broken 
 - 没有残差，哪怕只有四个块，也可能训练不起来。
 
 课程的核心内容到这里就讲完了。在练习里，你要给写坏的块捉虫，再把自己写的注意力、归一化和残差步骤装进这个模型。第 6 课带它从训练走向使用。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- He et al. (2015), [Deep Residual Learning for Image Recognition](https://arxiv.org/abs/1512.03385). This paper made residual connections, which it calls shortcut connections, a standard part of deep networks. Its plain networks have none, and their training error rises when layers are added; compare them with the model from which you removed the two plus signs.
+- Dong et al. (2021), [Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404). You saw that blocks without residuals make the tokens' vectors more and more alike, which the paper calls rank collapse. It proves that this happens very quickly in a stack of attention alone, and shows that residual connections (skip connections) and feed-forward networks (MLPs) work against it.
+- Shazeer (2020), [GLU Variants Improve Transformer](https://arxiv.org/abs/2002.05202). This short paper compares SwiGLU and other gated linear units (GLUs) with the classic feed-forward network; our width is its $d_\text{model}$, and our SiLU is its Swish. Find where it cuts the inner width $d_\text{ff}$ to two thirds to keep the number of parameters equal, which turns a factor of 4 into our $8/3$.
+- Press and Wolf (2016), [Using the Output Embedding to Improve Language Models](https://arxiv.org/abs/1608.05859). The paper's input embedding is our token table, and its output embedding is our output head. You counted the parameters that weight tying saves; the authors show that it can also improve the predictions of a language model.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- He 等（2015），[Deep Residual Learning for Image Recognition](https://arxiv.org/abs/1512.03385)。残差连接（residual connection）因这篇论文而成为深层网络的标准部件，文中称之为捷径连接（shortcut connection）。没有这种连接的普通网络（plain network）加深之后，训练误差反而上升，可以与本课去掉两个加号的模型对照。
+- Dong 等（2021），[Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404)。本课看到，去掉残差连接后，各个 token 的向量会逐层趋同，文中称之为秩坍缩（rank collapse）。论文证明，只堆叠注意力层时坍缩极快，而残差连接（文中称 skip connection）和前馈网络（文中称 MLP，即多层感知机）能起到抑制作用。
+- Shazeer（2020），[GLU Variants Improve Transformer](https://arxiv.org/abs/2002.05202)。这篇短文比较了 SwiGLU 等门控线性单元（gated linear unit，GLU）与经典的前馈网络；本课的宽度即文中的隐藏维度 $d_\text{model}$，SiLU 即文中的 Swish。为保持参数量不变，作者把中间层维度 $d_\text{ff}$ 缩小到三分之二，4 倍于是变成了本课的 $8/3$ 倍。
+- Press 和 Wolf（2016），[Using the Output Embedding to Improve Language Models](https://arxiv.org/abs/1608.05859)。文中的输入嵌入（input embedding）就是本课的 token 嵌入表，输出嵌入（output embedding）就是输出头。你已经算过权重绑定（weight tying）能省下多少参数，作者的实验表明，它还能改善语言模型的预测效果。
 """
