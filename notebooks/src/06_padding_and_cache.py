@@ -128,7 +128,7 @@ table(tr("Padding", "填充方式"), {tr("Against the text alone", "与单独运
 # %% [markdown]
 r"""
 - **On the right**, pads lie in every real token's future, so the causal mask already hides them. The warning does not apply. (You must still keep pads out of the *loss*, and an encoder, having no causal mask, does need the padding mask.)
-- **On the left**, pads lie in the past and must be masked. Even that is not enough: the first real token now sits in column 2 and gets position 2's vector. Positions must count real tokens only, which the library does whenever it is given a `padding_mask`.
+- **On the left**, pads lie in the past and must be masked. Even that is not enough: the first real token now sits in column 2 and gets position 2's vector. Positions must count real tokens only, which the library does whenever it is given a `padding_mask`. (This second step matters because our model adds a vector for each absolute position. With the rotary positions of lesson 7, only distances count, so shifting all tokens alike changes nothing.)
 
 Why pad on the left, then? Because generation reads the *last column* and appends after it. With right padding, that column would be a pad.
 
@@ -141,7 +141,7 @@ Always make the padding mask from the lengths, not by looking for the pad's id. 
 <!-- zh -->
 
 - **填在右边**，填充位于每个真实 token 的未来，因果掩码已经把它们挡住了，那条告诫在这里并不适用。（不过填充仍然不能计入**损失**；编码器没有因果掩码，也确实需要填充掩码。）
-- **填在左边**，填充位于过去，必须挡住。光挡住还不够：第一个真实 token 现在坐在第 2 列，拿到的是位置 2 的向量。位置编号必须只数真实 token；只要传入 `padding_mask`，库就会这样做。
+- **填在左边**，填充位于过去，必须挡住。光挡住还不够：第一个真实 token 现在坐在第 2 列，拿到的是位置 2 的向量。位置编号必须只数真实 token；只要传入 `padding_mask`，库就会这样做。（之所以需要这一步，是因为我们的模型给每个绝对位置加了一个向量。换成第 7 课的旋转位置编码，起作用的只有相对距离，所有 token 一起平移不会改变结果。）
 
 那为什么还要填在左边？因为生成时读的是**最后一列**，新 token 也接在它后面。要是填在右边，这一列就成了填充。
 
@@ -307,7 +307,7 @@ print(tr("step by step, against all at once:", "逐步计算，与一次算完�
 
 # %% [markdown]
 r"""
-This is the one case that needs no mask: a *single* new token with a cache. Everything in the cache is its past, and was itself computed causally.
+This is the one case that needs no *causal* mask: a *single* new token with a cache. Everything in the cache is its past, and was itself computed causally. A padding mask is still needed if the cache holds pads, as it does in a left-padded batch.
 
 ## Shortcut 3: the mask is always a triangle
 
@@ -317,7 +317,7 @@ Often several new tokens arrive together, a **chunk**: the next turn of a chat, 
 
 <!-- zh -->
 
-不需要掩码的情形只有这一种：带着缓存，只来**一个**新 token。缓存里的一切都是它的过去，而且当初也是按因果的方式算出来的。
+不需要**因果**掩码的情形只有这一种：带着缓存，只来**一个**新 token。缓存里的一切都是它的过去，而且当初也是按因果的方式算出来的。不过，如果缓存里有填充（左侧填充的批次就是这样），填充掩码仍然少不了。
 
 ## 捷径三：掩码总是三角形
 
@@ -481,11 +481,11 @@ Each row, padded (the dots) and cached, writes just what it writes alone and unc
 
 ## Recap
 
-- Feeding only the prefix does not replace the mask beyond one layer. Only a single cached step needs none.
-- Under a causal mask, right padding changes nothing. Left padding needs a padding mask *and* corrected positions.
+- Feeding only the prefix does not replace the mask beyond one layer. Only a single cached step needs no causal mask, and it must still hide any pads.
+- Under a causal mask, right padding changes nothing. Left padding needs a padding mask. With absolute positions, it *also* needs corrected positions.
 - A row with no visible key gives NaN with −∞, and it reaches real tokens in layer 2.
 - The cache keeps past keys and values. Its mask is the *last* rows of the triangle.
-- The cache trades memory for a nearly constant cost a token.
+- The cache trades memory for a nearly constant cost per token.
 
 In the exercises you write the cache's mask and the corrected positions. Lesson 7 loads real weights into the same code.
 
@@ -495,11 +495,26 @@ In the exercises you write the cache's mask and the corrected positions. Lesson 
 
 ## 小结
 
-- 只要不止一层，“只喂前缀”就代替不了掩码。只有带缓存的单步解码才不需要掩码。
-- 在因果掩码下，右侧填充不改变结果。左侧填充既要填充掩码，**也要**校正位置。
+- 只要不止一层，“只喂前缀”就代替不了掩码。只有带缓存的单步解码才不需要因果掩码，但填充仍然要挡住。
+- 在因果掩码下，右侧填充不改变结果。左侧填充需要填充掩码；使用绝对位置编码时，**还要**校正位置。
 - 一个键都看不到的行，填 −∞ 会得到 NaN，到第二层就会传染给真实 token。
 - 缓存保存过去的键和值。它的掩码是三角形的**最后**几行。
 - 缓存是用内存换取几乎恒定的单 token 开销。
 
 在练习里，你要写出缓存的掩码和校正后的位置。第 7 课会把真实的权重装进同一套代码。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Shazeer (2019), [Fast Transformer Decoding: One Write-Head is All You Need](https://arxiv.org/abs/1911.02150). The paper calls writing one token at a time with a cache incremental decoding, and explains that its speed is limited by reading the stored keys and values from memory (memory bandwidth), a cost that our count of arithmetic leaves out. Its remedy is multi-query attention, in which all query heads share one key head and one value head.
+- Pope et al. (2022), [Efficiently Scaling Transformer Inference](https://arxiv.org/abs/2211.05102). The first step, which reads the whole prompt, is called prefill here, and the later steps of one row each are called decode. Read the early part on the costs of inference, to see why the two are analysed separately and how large the KV cache becomes with big batches and long texts.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Shazeer（2019），[Fast Transformer Decoding: One Write-Head is All You Need](https://arxiv.org/abs/1911.02150)。文中把借助缓存逐个生成 token 称为增量解码（incremental decoding），并指出其瓶颈在于反复读取缓存的键和值，即受限于内存带宽（memory bandwidth），本课统计的运算量并不包含这项开销。作者的对策是多查询注意力（multi-query attention）：所有查询头共用一组键和值。
+- Pope 等（2022），[Efficiently Scaling Transformer Inference](https://arxiv.org/abs/2211.05102)。本课一次读入整段提示的第一步，在文中叫预填充（prefill），此后每步只算一行的阶段叫解码（decode）。建议读前面讨论推理开销的部分，看看这两个阶段为什么要分开分析，以及批量大、文本长时 KV 缓存（KV cache）会占用多少内存。
 """
