@@ -122,7 +122,7 @@ Try other seeds, and a temperature of 2.
 
 ## From GPT-2 to LLaMA, one part at a time
 
-LLaMA came four years after GPT-2, and many of today's open models follow its design. SmolLM2 is a small one. Its block differs from GPT-2's in five ways. You know three: RMSNorm for LayerNorm, SwiGLU for GELU, and no bias vectors. Here are the other two.
+LLaMA came four years after GPT-2, and many of today's open models follow its design. SmolLM2 is a small one. Its block differs from GPT-2's in five ways. You know three: RMSNorm for LayerNorm, SwiGLU for GELU, and no bias vectors. Here are the other two. The first LLaMA had only the first of them; the second came with the larger Llama 2 models.
 
 **Rotary positions** (RoPE). GPT-2 adds a learned vector for each position, once, before the first block. LLaMA adds nothing. Instead, every attention layer takes the features of a query or key in pairs, and turns each pair like a clock hand, by an angle proportional to the position. Turning the pair $(a, b)$ by the angle $\theta$ is a product with a 2 × 2 matrix:
 
@@ -136,7 +136,7 @@ $$\begin{pmatrix} \cos\theta & -\sin\theta \\ \sin\theta & \cos\theta \end{pmatr
 
 ## 一次换一个零件，从 GPT-2 到 LLaMA
 
-LLaMA 比 GPT-2 晚四年问世，今天的许多开放模型都沿用它的设计，SmolLM2 就是其中很小的一个。它的块与 GPT-2 的有五处不同。有三处你已经熟悉：LayerNorm 换成 RMSNorm，GELU 换成 SwiGLU，去掉偏置向量。下面是另外两处。
+LLaMA 比 GPT-2 晚四年问世，今天的许多开放模型都沿用它的设计，SmolLM2 就是其中很小的一个。它的块与 GPT-2 的有五处不同。有三处你已经熟悉：LayerNorm 换成 RMSNorm，GELU 换成 SwiGLU，去掉偏置向量。下面是另外两处，其中前一处第一代 LLaMA 就有，后一处则是从较大的 Llama 2 模型才开始采用的。
 
 **旋转位置编码**（rotary positions，RoPE）。GPT-2 在进入第一个块之前，给每个位置加一个可学习的向量，只加这一次。LLaMA 什么也不加，而是在每个注意力层里，把查询和键的特征两两配对，像拨钟表指针一样把每一对转过一个角度，角度与位置成正比。把 $(a, b)$ 转过角度 $\theta$，就是乘上一个 2 × 2 的矩阵：
 
@@ -268,7 +268,7 @@ r"""
 Only GPT-1 and BERT, the two oldest, are Post-Norm, and they alone have no final norm: their blocks already end in one. Two entries are new:
 
 - Pythia's **parallel** wiring lets attention and the feed-forward network both read the block's input, and adds both results to it.
-- T5's **relative position bias** is a learned number for each head and distance, added to the attention scores. That is the `bias` argument of `attention` that lesson 1 put off. The `scale` argument is for T5 too, which does not divide by $\sqrt d$.
+- T5's **relative position bias** is a learned number for each head and each range of distances, added to the attention scores. Short distances each have a number of their own, and longer ones share. That is the `bias` argument of `attention` that lesson 1 put off. The `scale` argument is for T5 too, which does not divide by $\sqrt d$.
 
 ## 苹果 in a real encoder
 
@@ -290,7 +290,7 @@ BERT is an encoder, trained to fill in hidden characters from both sides. We giv
 只有最早的 GPT-1 和 BERT 是 Post-Norm，也只有它们没有末端归一化：它们的块本来就以归一化结尾。表里有两项是新的：
 
 - Pythia 的**并行**（parallel）连线：注意力和前馈网络都直接读块的输入，两个结果一起加回去。
-- T5 的**相对位置偏置**（relative position bias）：每个头、每种距离各有一个可学习的数，直接加到注意力分数上。这就是第 1 课暂且不讲的 `attention` 的 `bias` 参数。`scale` 参数也是为 T5 准备的，它不除以 $\sqrt d$。
+- T5 的**相对位置偏置**（relative position bias）：把距离分成若干区间，每个头、每个区间各有一个可学习的数，直接加到注意力分数上。近的距离各占一个区间，远的则多个距离共用一个。这就是第 1 课暂且不讲的 `attention` 的 `bias` 参数。`scale` 参数也是为 T5 准备的，它不除以 $\sqrt d$。
 
 ## 真实编码器里的“苹果”
 
@@ -584,7 +584,7 @@ claims(
 
 # %% [markdown]
 r"""
-The picture survives: GPT-2's residual stream grows from block to block, and GPT-1's is reset each time. GPT-1 is a sound language model, and the Pre-Norm block ruins it just as the Post-Norm block ruined GPT-2. (Its tokenizer and training text differ from GPT-2's, so the two models' perplexities do not rank the two orders.)
+The direction is the same, but the shape is not. GPT-2's residual stream grows from block to block, and GPT-1's is reset each time. But lesson 4's untrained model grew ever more slowly, while GPT-2 grows ever faster, and nearly doubles in its last block. GPT-1 is a sound language model, and the Pre-Norm block ruins it just as the Post-Norm block ruined GPT-2. (Its tokenizer and training text differ from GPT-2's, so the two models' perplexities do not rank the two orders.)
 
 ## Break it: drop the mask at inference
 
@@ -594,7 +594,7 @@ Lesson 6 tested the claim that at inference you may *either* use the causal mask
 
 <!-- zh -->
 
-那张图仍然成立：GPT-2 的残差流一块比一块大，GPT-1 的则每次都被拉回来。GPT-1 是个像样的语言模型，而一个 Pre-Norm 块毁掉它，正如一个 Post-Norm 块毁掉了 GPT-2。（它的分词器和训练文本都与 GPT-2 不同，所以不能拿两者的困惑度来给两种顺序排名。）
+趋势相同，形状却不同。GPT-2 的残差流一块比一块大，GPT-1 的则每次都被拉回来。但第 4 课那个未训练的模型越往后增长越慢，GPT-2 却越来越快，到最后一个块几乎翻了一倍。GPT-1 是个像样的语言模型，而一个 Pre-Norm 块毁掉它，正如一个 Post-Norm 块毁掉了 GPT-2。（它的分词器和训练文本都与 GPT-2 不同，所以不能拿两者的困惑度来给两种顺序排名。）
 
 ## 动手破坏：推理时去掉掩码
 
@@ -701,7 +701,7 @@ r"""
 ## Recap
 
 - GPT-1, GPT-2, LLaMA, GPT-NeoX, BERT and T5 are one block with different parts.
-- From GPT-2 to LLaMA: RMSNorm, SwiGLU, no biases, rotary positions, grouped queries. The wiring stays.
+- From GPT-2 to LLaMA: RMSNorm, SwiGLU, no biases and rotary positions. Later models of that family, SmolLM2 among them, add grouped queries. The wiring stays.
 - Under a causal mask a word's vector cannot depend on later words, in any model.
 - Weights belong to their wiring. One block in the other order ruins a model, whichever it was trained in, and so does dropping a trained β. Run `lecture inspect` before you change base model.
 - Feeding only the prefix does not replace the mask.
@@ -713,10 +713,29 @@ None of the faults that we made raised an error. Lesson 8 is about finding such 
 ## 小结
 
 - GPT-1、GPT-2、LLaMA、GPT-NeoX、BERT 和 T5 是同一个块，只是零件不同。
-- 从 GPT-2 到 LLaMA：RMSNorm、SwiGLU、去掉偏置、旋转位置编码、分组查询。连线不变。
+- 从 GPT-2 到 LLaMA：RMSNorm、SwiGLU、去掉偏置、旋转位置编码。这一系列后来的模型（包括 SmolLM2）又加上了分组查询。连线不变。
 - 在因果掩码下，一个词的向量不可能依赖它后面的词，任何模型都是如此。
 - 权重离不开它的连线。不管模型是按哪种顺序训练的，只要有一个块换成另一种，它就毁了；丢掉训练好的 β 也一样。换基座之前，先运行 `lecture inspect`。
 - 只输入前缀，并不能代替掩码。
 
 我们制造的这些故障，没有一个会报错。第 8 课要讲的，就是在事先不知情的时候怎样把这类故障找出来。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Touvron et al. (2023), [LLaMA: Open and Efficient Foundation Language Models](https://arxiv.org/abs/2302.13971). Its short section on the architecture names three changes to the original Transformer: pre-normalisation (our Pre-Norm) with RMSNorm, SwiGLU and rotary positions. Match them with the parts that you replaced; grouped-query attention is not among them, because it came only in later LLaMA models.
+- Su et al. (2021), [RoFormer: Enhanced Transformer with Rotary Position Embedding](https://arxiv.org/abs/2104.09864). The paper starts from the property that you tested, that a score should depend on two positions only through their distance, and derives the turn, which it calls a rotation. Read the two-dimensional case first, and note that it pairs neighbouring features, unlike our library.
+- Ainslie et al. (2023), [GQA: Training Generalized Multi-Query Transformer Models from Multi-Head Checkpoints](https://arxiv.org/abs/2305.13245). Sharing one key and value head among three query heads, as you did, lies between multi-head attention (MHA), which shares none, and multi-query attention (MQA), which has one for all. Look at how the three compare in quality and speed, and at uptraining, which converts a trained model by averaging its key and value heads and training a little more.
+- Olsson et al. (2022), [In-context Learning and Induction Heads](https://arxiv.org/abs/2209.11895). The authors explain how an induction head works together with a previous-token head in an earlier layer; you saw a head of each kind in GPT-2. They give evidence that such heads are a main source of in-context learning, by which they mean that a model predicts better the more of a text it has read.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Touvron 等（2023），[LLaMA: Open and Efficient Foundation Language Models](https://arxiv.org/abs/2302.13971)。介绍架构的一节很短，列出了相对于原始 Transformer 的三处改动：采用 RMSNorm 的前置归一化（pre-normalisation）、SwiGLU 和旋转位置编码。可以与你替换过的部件逐一对照；其中没有分组查询注意力，因为后续的 LLaMA 模型才采用它。
+- Su 等（2021），[RoFormer: Enhanced Transformer with Rotary Position Embedding](https://arxiv.org/abs/2104.09864)。论文从你验证过的性质出发，即分数只与相对位置（relative position）有关，而与绝对位置无关，由此推导出旋转位置编码（rotary position embedding，RoPE）。建议先读二维的情形，并注意文中把相邻的两个特征配成一对，与本课程的库不同。
+- Ainslie 等（2023），[GQA: Training Generalized Multi-Query Transformer Models from Multi-Head Checkpoints](https://arxiv.org/abs/2305.13245)。本课让三个查询头共用一组键和值，这种做法介于完全不共用的多头注意力（MHA）和全部共用的多查询注意力（MQA）之间。可以重点看三者在效果与速度上的比较，以及追加训练（uptraining）：把已有模型的键头和值头分组取平均，再稍加训练即可完成转换。
+- Olsson 等（2022），[In-context Learning and Induction Heads](https://arxiv.org/abs/2209.11895)。作者解释了归纳头（induction head）如何与较浅层中的前一 token 头（previous-token head）配合，这两种头你都在 GPT-2 里见过。文中的证据表明，归纳头可能是上下文学习（in-context learning）的主要来源；这里的上下文学习是指模型读过的上文越多，预测就越准。
 """
