@@ -759,3 +759,22 @@ In the exercises, three more suspects are waiting, and you write a probe of your
 
 练习里还有三个嫌疑人在等着你，你也将亲手写一个探测。到第 9 课，你要写的就是整个解码器了。
 """
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Ioffe and Szegedy (2015), [Batch Normalization: Accelerating Deep Network Training by Reducing Internal Covariate Shift](https://arxiv.org/abs/1502.03167). This paper introduced BatchNorm, the norm of suspect B. Find where it uses the mean and variance of the mini-batch in training but fixed statistics in inference, which is why the leak appeared only in train mode.
+- Ba et al. (2016), [Layer Normalization](https://arxiv.org/abs/1607.06450). LayerNorm was proposed as an alternative to BatchNorm that takes its mean and variance from the features of a single example, and does the same in training and in use. A decoder applies it to each token alone, which is why such a norm fixes suspect B.
+- Shen et al. (2020), [PowerNorm: Rethinking Batch Normalization in Transformers](https://arxiv.org/abs/2003.07845). The authors ask why BatchNorm gives worse results than LayerNorm in Transformers, and find that the batch statistics of text fluctuate strongly during training. This is a second problem, separate from the leak that your audit found.
+- Dao et al. (2022), [FlashAttention: Fast and Memory-Efficient Exact Attention with IO-Awareness](https://arxiv.org/abs/2205.14135). FlashAttention is one of the fused kernels that `F.scaled_dot_product_attention` can choose: it computes lesson 1's formula in small pieces (tiling), and never stores the whole table of weights. With such a kernel you have no weights to inspect, but a test of behaviour still works.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Ioffe 和 Szegedy（2015），[Batch Normalization: Accelerating Deep Network Training by Reducing Internal Covariate Shift](https://arxiv.org/abs/1502.03167)。嫌疑人 B 用的批量归一化（batch normalisation，BatchNorm）出自这篇论文。注意它在训练时使用小批量（mini-batch）的均值和方差，推理时则改用固定的统计量，所以泄漏只在 train 模式下出现。
+- Ba 等（2016），[Layer Normalization](https://arxiv.org/abs/1607.06450)。层归一化（layer normalisation，LayerNorm）最初就是作为 BatchNorm 的替代方案提出的：均值和方差只在单个样本的特征上计算，训练与推理时的做法完全相同。解码器对每个 token 单独做这种归一化，所以换回它就能修好嫌疑人 B。
+- Shen 等（2020），[PowerNorm: Rethinking Batch Normalization in Transformers](https://arxiv.org/abs/2003.07845)。作者研究了 BatchNorm 在 Transformer 中为什么不如 LayerNorm，发现文本数据的批统计量（batch statistics）在训练中波动很大。这是除本课审计出的泄漏之外，BatchNorm 的另一个问题。
+- Dao 等（2022），[FlashAttention: Fast and Memory-Efficient Exact Attention with IO-Awareness](https://arxiv.org/abs/2205.14135)。FlashAttention 是 `F.scaled_dot_product_attention` 可以选用的融合算子（fused kernel）之一，它分块（tiling）计算第 1 课的公式，不保存完整的注意力权重矩阵。使用这类算子时无法直接查看权重，但本课的行为检验依然适用。
+"""
