@@ -127,7 +127,7 @@ table(tr("Input", "输入"), {tr("The two full stops", "两个句号"): full_sto
 
 # %% [markdown]
 r"""
-Not without positions. A weighted average does not care in what order its terms come. (Deeper models can glean some order from the mask, since each position sees a different number of tokens. That lets this bug pass for a slightly weak model.)
+Not without positions. A weighted average does not care in what order its terms come. (Deeper models can glean some order from the mask, since each position sees a different number of tokens. So a decoder in which you forgot the positions may only seem a little weak.)
 
 <!-- open -->
 
@@ -158,7 +158,7 @@ A decoder holds several blocks. Here are two modules, each with three small laye
 
 <!-- zh -->
 
-不加位置就完全一样。加权平均并不在乎各项的先后。（更深的模型能从掩码里觉察出一点顺序，因为每个位置看得到的 token 数不同。所以有了这个 bug，模型往往只是显得稍差一点。）
+不加位置就完全一样。加权平均并不在乎各项的先后。（更深的模型能从掩码里觉察出一点顺序，因为每个位置看得到的 token 数不同。所以即使忘了加位置信息，解码器也可能只是显得稍差一点。）
 
 <!-- open -->
 
@@ -212,7 +212,7 @@ None at all from the plain list. Such a model runs, and its loss even falls, sin
 
 It is the primer's four lines around lesson 1's loss. `F.cross_entropy` wants a flat list of positions, (n, vocabulary), with n labels.
 
-Before you train, know what the loss should be. A fresh model that knows nothing should score about ln(vocabulary), and a perfect one 0.
+Before you train, know what the loss should be. A fresh model that knows nothing should score about ln(vocabulary). A perfect one scores the entropy of the language, about 0.64 here, as in lesson 1. A loss near 0 is possible on a token that is certain, but as an average it means a leak.
 
 **Predict.** A model that is sure and right ends in a softmax, by mistake, and hands on probabilities. What loss does it get?
 
@@ -228,7 +228,7 @@ Before you train, know what the loss should be. A fresh model that knows nothing
 
 它就是张量入门里的四行代码，中间夹着第 1 课的损失。`F.cross_entropy` 要的是排成一列的各个位置，形状为 (n, 词表大小)，外加 n 个标签。
 
-训练之前，先要心里有数：一个什么都不懂的新模型，损失应当在 ln(词表大小) 左右；完美的模型则是 0。
+训练之前，先要心里有数：一个什么都不懂的新模型，损失应当在 ln(词表大小) 左右；完美的模型则等于这种语言的熵，和第 1 课一样，约为 0.64。对于完全确定的 token，损失可以接近 0；但如果平均损失接近 0，那就是有泄漏。
 
 **先猜一猜**：有个模型又有把握又答得对，却误在最后加了 softmax，交出去的是概率。它的损失会是多少？
 """
@@ -255,7 +255,7 @@ Not much better than knowing nothing. Probabilities lie between 0 and 1, and rea
 
 ### Stages 8 to 11: writing
 
-Lesson 5 wrote greedily. Sampling has three dials. **Temperature** divides the logits. **Top-k** keeps the k likeliest tokens. **Top-p** keeps the fewest likeliest tokens whose probabilities reach p. What is kept is rescaled to sum to 1, and one token is drawn.
+Greedy decoding always takes the likeliest token. Sampling draws one by its probability, and has three settings. **Temperature** divides the logits. **Top-k** keeps the k likeliest tokens. **Top-p** keeps the fewest likeliest tokens whose probabilities reach p. What is kept is rescaled to sum to 1, and one token is drawn.
 
 **Predict.** One row is sure of itself and one is torn. How many tokens does top-p keep in each, at 0.8?
 
@@ -269,7 +269,7 @@ Lesson 5 wrote greedily. Sampling has three dials. **Temperature** divides the l
 
 ### 第 8 至 11 阶段：写字
 
-第 5 课用的是贪心解码。采样则有三个旋钮：**温度**用来除 logits；**top-k** 只留下概率最大的 k 个 token；**top-p** 按概率从大到小，留下总和达到 p 所需的最少的那些。留下来的概率重新缩放到总和为 1，再从中抽一个。
+贪心解码总是选概率最大的 token；采样则按概率抽取，它有三个参数：**温度**用来除 logits；**top-k** 只留下概率最大的 k 个 token；**top-p** 按概率从大到小，留下总和达到 p 所需的最少的那些。留下来的概率重新缩放到总和为 1，再从中抽一个。
 
 **先猜一猜**：下面一行很有把握，另一行犹豫不决。p 取 0.8 时，top-p 在两行里各留下几个 token？
 """
@@ -381,7 +381,7 @@ table(tr("Name", "名字"), {tr("Shape", "形状"): {n: tuple(w.shape) for n, w 
 r"""
 Lesson 7's five changes are all here: no biases, RMSNorm, a gate, no position table, and narrow keys.
 
-- **These matrices are (out, in)**, the other way round from GPT-2's. The head is tied again.
+- **These matrices are (out, in)**, the other way round from GPT-2's. The head is tied again in SmolLM2 and in this small checkpoint. That is a choice of each model: the first two generations of LLaMA have a separate `lm_head.weight`.
 - **`post_attention_layernorm` comes before the feed-forward network**, as `ln_2` does. Lesson 10 has more on that name.
 - **`k_proj` and `v_proj` give 2 heads, not 6.** Query heads 0 to 2 use the first, and 3 to 5 the second. `x.repeat_interleave(3, dim=1)` repeats each entry of axis 1 three times, side by side.
 - **Queries and keys are turned**, in every layer. In a head of width $d$, feature $i$ is paired with feature $i + d/2$, and the pair turns by $\text{position} \times \text{rope\_theta}^{-2i/d}$ radians.
@@ -392,7 +392,7 @@ Lesson 7's five changes are all here: no biases, RMSNorm, a gate, no position ta
 
 第 7 课讲的五处改动全都在这里：没有偏置、RMSNorm、门控、没有位置表，以及变窄的键。
 
-- **这些矩阵存成 (out, in)**，和 GPT-2 的正好相反。输出头同样是绑定的。
+- **这些矩阵存成 (out, in)**，和 GPT-2 的正好相反。在 SmolLM2 和这个小检查点里，输出头同样是绑定的。但绑不绑定因模型而异：前两代 LLaMA 就有单独的 `lm_head.weight`。
 - **`post_attention_layernorm` 位于前馈网络之前**，和 `ln_2` 一样。关于这个名字，第 10 课还有话要说。
 - **`k_proj` 和 `v_proj` 给出的是 2 个头，而不是 6 个**。第 0 至 2 号查询头用第一个，第 3 至 5 号用第二个。`x.repeat_interleave(3, dim=1)` 会把第 1 维的每一项紧挨着重复三遍。
 - **查询和键要旋转**，每一层都是。在宽度为 $d$ 的头里，第 $i$ 个特征和第 $i + d/2$ 个配成一对，旋转的角度是 $\text{position} \times \text{rope\_theta}^{-2i/d}$ 弧度。
@@ -446,8 +446,8 @@ The exercises end with an experiment like those that you have watched, on your o
 
 - A tokenizer numbers pieces of text; BPE makes common pieces longer.
 - Build layers in `__init__`, keep them in an `nn.ModuleList`, and return raw logits.
-- Attention knows nothing of order unless you give it positions.
-- Temperature reshapes the odds; top-k and top-p cut off their tail.
+- One attention layer ignores the order of the tokens that it sees, so give the model positions. Deeper models can partly work them out from the causal mask.
+- Temperature reshapes the probabilities; top-k and top-p cut off their tail.
 - Published weights come with conventions that raise no error when broken. Test against known logits.
 
 Lesson 10 turns from writing a model to reading anyone's.
@@ -473,9 +473,28 @@ Lesson 10 turns from writing a model to reading anyone's.
 
 - 分词器给文本的片段编号；BPE 让常见的片段变得更长。
 - 在 `__init__` 里建好各层，用 `nn.ModuleList` 存放，返回原始的 logits。
-- 不给位置，注意力就对顺序一无所知。
+- 单个注意力层不区分它所看到的 token 的先后，所以要给模型提供位置信息。更深的模型能借助因果掩码推断出一部分位置信息。
 - 温度改变概率的形状；top-k 和 top-p 砍掉它的尾巴。
 - 公开的权重带着各自的约定，违反了也不会报错。要用已知的 logits 来检验。
 
 第 10 课从写模型转向读模型，而且是任何人写的模型。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Sennrich et al. (2015), [Neural Machine Translation of Rare Words with Subword Units](https://arxiv.org/abs/1508.07909). This paper adapted byte-pair encoding, a method of compression, to cut rare words into pieces that it calls subword units. Compare its short Python listing with your own merges, and note that it starts from characters and never merges across the boundary of a word.
+- Haviv et al. (2022), [Transformer Language Models without Positional Encodings Still Learn Positional Information](https://arxiv.org/abs/2203.16634). Positional encoding is the general term for any way of giving a model the positions, such as your position table. You saw that one causal layer without it ignores the order of the earlier words; the authors find that deeper causal models still learn positions, and suggest that the mask lets each token estimate how many tokens precede it.
+- Holtzman et al. (2019), [The Curious Case of Neural Text Degeneration](https://arxiv.org/abs/1904.09751). This paper proposed top-p sampling, under the name nucleus sampling. Look for its examples of repetition when a model seeks the likeliest text, and for its argument that no single k suits both flat and peaked distributions, which you saw with the two rows of probabilities.
+- Radford et al. (2019), [Language Models are Unsupervised Multitask Learners](https://cdn.openai.com/better-language-models/language_models_are_unsupervised_multitask_learners.pdf). This is the paper on GPT-2, whose weights you ran in your own code. Read the parts on the input representation (BPE on bytes) and on the model, and find the sentence that describes `ln_1`, `ln_2` and `ln_f`; its sub-block is our sublayer.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Sennrich 等（2015），[Neural Machine Translation of Rare Words with Subword Units](https://arxiv.org/abs/1508.07909)。字节对编码（byte-pair encoding，BPE）原是一种压缩算法，这篇论文用它把罕见词切分成子词单元（subword unit）。可以把文中简短的 Python 代码与你写的合并过程对照，注意它从字符开始合并，而且不跨越词的边界。
+- Haviv 等（2022），[Transformer Language Models without Positional Encodings Still Learn Positional Information](https://arxiv.org/abs/2203.16634)。向模型提供位置信息的方法统称位置编码（positional encoding），你写的位置嵌入就是其中一种。本课看到，没有它时，单个因果注意力层分不清上文的词序；作者却发现多层模型仍能学到位置，并推测原因是因果掩码使每个 token 能估计出前面有多少个 token。
+- Holtzman 等（2019），[The Curious Case of Neural Text Degeneration](https://arxiv.org/abs/1904.09751)。top-p 采样出自这篇论文，文中称为核采样（nucleus sampling）。可以重点看一味追求最大概率会导致文本重复的例子，以及固定的 k 为什么无法兼顾平坦和尖锐的分布，本课的两行概率演示的正是后一点。
+- Radford 等（2019），[Language Models are Unsupervised Multitask Learners](https://cdn.openai.com/better-language-models/language_models_are_unsupervised_multitask_learners.pdf)。这是 GPT-2 的论文，你刚用自己的代码运行过它的权重。建议读介绍输入表示（即字节级 BPE）和模型的两小节，找出与 `ln_1`、`ln_2`、`ln_f` 对应的那句话；文中的子块（sub-block）就是本课程的子层。
 """
