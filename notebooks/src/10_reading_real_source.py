@@ -408,7 +408,7 @@ r"""
 - The cache is extended inside the attention, after the turn.
 - A reading is a claim. Test it: edit a token, or call `read_block`.
 
-In the exercises you turn three families' source into a line or two each. That ends the course. The next model to be published will be these same few lines, with one or two changed, and you know how to find which.
+In the exercises you turn three families' source into a line or two each. That ends the course. Many new models are these same few lines with one or two changed, and you know how to find which. Others replace a whole sublayer: a mixture of experts stands in for the feed-forward network, or latent attention or a state-space layer for the attention. This course does not cover those parts, but the plus signs will still lead you to them.
 
 <!-- zh -->
 
@@ -420,5 +420,22 @@ In the exercises you turn three families' source into a line or two each. That e
 - 缓存是在注意力内部、旋转之后添加的。
 - 读出来的只是一种说法，还要检验：改一个 token，或者调用 `read_block`。
 
-在练习里，你要把三个家族的源码各自化简成一两行。课程到这里就结束了。下一个发布的模型，仍然会是这几行代码，至多改动一两处；而你已经知道怎样把它们找出来。
+在练习里，你要把三个家族的源码各自化简成一两行。课程到这里就结束了。许多新模型仍然是这几行代码，只改动了一两处，而你已经知道怎样把改动找出来。也有的模型把整个子层换掉：用混合专家（mixture of experts）代替前馈网络，或者用潜在注意力（latent attention）、状态空间层（state-space layer）代替注意力。本课程没有讲这些部件，但从加号读起，同样能找到它们。
+"""
+
+# %% [markdown]
+r"""
+## Further reading
+
+- Team OLMo (2024), [2 OLMo 2 Furious](https://arxiv.org/abs/2501.00656). Find the reordered norm, and check the paper's formulas against the source that you read. The authors made this change for more stable training, and they test it in ablations, which are experiments that change or remove a part and keep the rest.
+- Gemma Team (2024), [Gemma 2: Improving Open Language Models at a Practical Size](https://arxiv.org/abs/2408.00118). The report describes our `sandwich` wiring as using both pre-norm and post-norm. Its post-norm is a norm of the sublayer's output, before the addition, and so is not lesson 4's Post-Norm: the names in a paper need checking against the source too.
+- Black et al. (2022), [GPT-NeoX-20B: An Open-Source Autoregressive Language Model](https://arxiv.org/abs/2204.06745). Pythia's `parallel` wiring follows this model, whose authors chose it for faster training. They report that they meant the two sublayers to share one norm but used two by mistake; see whether you can find both in the source of the `gpt_neox` family.
+
+<!-- zh -->
+
+## 延伸阅读
+
+- Team OLMo（2024），[2 OLMo 2 Furious](https://arxiv.org/abs/2501.00656)。请找到重排归一化（reordered norm），把文中的公式与你读过的源码对照。这项改动是为了让训练更稳定，作者用消融实验（ablation）检验了它的作用，即只改动或去掉某个部件，其余保持不变。
+- Gemma Team（2024），[Gemma 2: Improving Open Language Models at a Practical Size](https://arxiv.org/abs/2408.00118)。本课的 `sandwich` 结构在这份报告里被描述为同时使用前置归一化（pre-norm）和后置归一化（post-norm）。这里的“后置”是指在残差相加之前对子层的输出做归一化，并非第 4 课的 Post-Norm，可见论文里的名称同样需要对照源码来确认。
+- Black 等（2022），[GPT-NeoX-20B: An Open-Source Autoregressive Language Model](https://arxiv.org/abs/2204.06745)。Pythia 的并行（parallel）结构沿用自这个模型，采用它是为了加快训练。作者提到，他们本想让两个子层共用一个归一化层，却因疏忽用了两个；试着在 `gpt_neox` 的源码里把这两个都找出来。
 """
