@@ -39,4 +39,5 @@ def rotate_by_matrix(
     first = position - position % AT_ONCE
     frequencies = tuple(rotary.speed.tolist())
     matrix = rotation_matrices(first, rotary.width, frequencies, q.shape[-1])[position - first]
-    return q @ matrix, k @ matrix
+    # One product for all heads, which `@` would take one by one.
+    return q.flatten(0, 2).mm(matrix).view_as(q), k.flatten(0, 2).mm(matrix).view_as(k)
