@@ -1,5 +1,5 @@
 // `check`, for the exercises that need no Python. The rules and every sentence come from their
-// declarations, through site_questions.py, and a test holds the verdicts equal to check's.
+// declarations, through questions.py, and a test holds the verdicts equal to check's.
 const entries = (value) => [value].flat(Infinity);
 const squeezed = (value) =>
   !Array.isArray(value) ? value : value.length === 1 ? squeezed(value[0]) : value.map(squeezed);
