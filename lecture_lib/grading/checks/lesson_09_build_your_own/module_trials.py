@@ -139,8 +139,8 @@ def can_be_trained(subject: Subject, x: Tensor) -> list[Text]:
     name = re.sub(r"\.(weight|bias)$", "", next(iter(idle), "the output"))
     if not used or sum(idle.values()) > count_weights(subject) / 5:
         raise Fault(faults.NO_GRADIENT, name=name)
-    # This raises if something that the gradients need was overwritten.
-    torch.autograd.grad(output, list(used), torch.ones_like(output), allow_unused=True)
+    with torch.enable_grad():  # this raises if something that the gradients need was overwritten
+        torch.autograd.grad(output.sum(), list(used), allow_unused=True)
     subject.enter(EVAL)
     warning = (
         f"`{name}` gets no gradient, so it never learns.",
