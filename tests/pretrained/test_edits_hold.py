@@ -1,6 +1,7 @@
 """What a student reads is what runs: any change to the model holds for every generated token."""
 
 import functools
+import gc
 import inspect
 import pkgutil
 import subprocess
@@ -97,6 +98,18 @@ def test_calls_are_direct_only_while_no_other_code_runs(folders, monkeypatch, fa
     loaded.stack.blocks[0].ffn.activation = lambda x: x
     generate(loaded, IDS[:, :2], 4, stop_at_eos=False)
     assert len(direct) == 1
+
+
+def test_the_garbage_collector_does_not_decide_whether_calls_are_direct(llama):
+    before = gc.get_threshold()
+    gc.callbacks.append(callback := lambda *_: None)
+    gc.set_threshold(1)
+    try:
+        _, only_known = direct_calls.watched(functools.partial(llama, IDS))
+    finally:
+        gc.set_threshold(*before)
+        gc.callbacks.remove(callback)
+    assert only_known and gc.isenabled()
 
 
 def test_a_part_that_changes_another_midway_is_obeyed(llama):

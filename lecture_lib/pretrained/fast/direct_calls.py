@@ -7,6 +7,7 @@ but the tested code and PyTorch's was seen to run while the model read the promp
 """
 
 import copy
+import gc
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -34,11 +35,15 @@ def watched(call: Callable[[], Tensor]) -> tuple[Tensor, bool]:
         if event == "call":
             ran[frame.f_code] = str(frame.f_globals.get("__name__"))
 
+    was_collecting = gc.isenabled()
+    gc.disable()  # a collection runs other packages' clean-up code, at any moment
     sys.setprofile(note)
     try:
         result = call()
     finally:
         sys.setprofile(None)
+        if was_collecting:
+            gc.enable()
     known = ("torch.", "lecture_lib.pretrained.", *(f"{name}." for name in sys.stdlib_module_names))
     return result, all(code in TESTED_CODE or f"{ran[code]}.".startswith(known) for code in ran)
 
