@@ -15,13 +15,13 @@ from lecture_lib.pretrained.fast.direct_calls import DirectCalls
 
 
 def pick(
-    logits: Tensor,  # (batch, vocabulary)
+    logits: Tensor,  # (batch, vocab_size)
     temperature: float,
     top_k: int | None,
     top_p: float | None,
     generator: torch.Generator | None,
 ) -> Tensor:
-    """One token for each row: the likeliest at temperature 0, otherwise a sample."""
+    """One token for each row: the most probable at temperature 0, otherwise a sample."""
     if temperature == 0:
         return logits.argmax(dim=-1)
     ranked, tokens = logits.double().sort(dim=-1, descending=True, stable=True)
@@ -36,7 +36,7 @@ def pick(
 @torch.no_grad()
 def generate(
     model: DecoderOnly | EncoderDecoder,
-    ids: Tensor,  # (batch, time); for an encoder-decoder, the source
+    ids: Tensor,  # (batch, seq_len); for an encoder-decoder, the source
     max_new_tokens: int,
     padding_mask: Tensor | None = None,
     stop_at_eos: bool = True,
@@ -62,7 +62,7 @@ def generate(
     finished = torch.zeros(len(ids), dtype=torch.bool, device=ids.device)
     for _ in range(max_new_tokens):
         with torch.inference_mode():  # like no_grad, with less bookkeeping
-            logits = score(ids, padding_mask)  # (batch, vocabulary)
+            logits = score(ids, padding_mask)  # (batch, vocab_size)
         token = pick(logits, temperature, top_k, top_p, generator)  # (batch,)
         if finished.any():
             token[finished] = model.eos_ids[0] if model.pad_id is None else model.pad_id
@@ -97,7 +97,7 @@ def scorer(
         call = DirectCalls(model)
 
     def score(ids: Tensor, padding_mask: Tensor | None) -> Tensor:
-        names = inspect.signature(model.forward).parameters  # someone's own may take less
+        names = inspect.signature(model.forward).parameters  # a custom forward may lack some
         options: dict[str, object] = {"last_only": True} if "last_only" in names else {}
         if use_cache and stack.causal and "cache" in names:
             ids, options["cache"] = ids[:, cache.length :], cache
@@ -165,7 +165,7 @@ def checked_prompt(
 def check_room(n_prompt: int, n_new: int, context_length: int | None) -> None:
     if context_length is None:
         return
-    room = context_length - n_prompt + 1  # the last new token is written but never read
+    room = context_length - n_prompt + 1  # the last new token is generated but never read
     if room < max(n_new, 1):
         advice = f" or ask for at most {room}" if room > 0 else ""
         raise ValueError(

@@ -157,7 +157,7 @@ def test_bad_options_are_named(name, values):
     ("ids", "mask", "words"),
     [
         ("text", None, "integer tensor"),
-        (torch.tensor([1, 2]), None, r"\(batch, time\)"),
+        (torch.tensor([1, 2]), None, r"\(batch, seq_len\)"),
         (torch.ones(1, 0, dtype=torch.long), None, "not empty"),
         (torch.tensor([[50]]), None, "vocabulary"),
         (torch.tensor([[1], [2]]), torch.tensor([[True], [False]]), "Row 1 is all padding"),

@@ -1,4 +1,4 @@
-"""Attention: the formula, its heads, and its masks. In every mask, True means "may be seen"."""
+"""Scaled dot-product attention, multi-head attention, and masks (True means "may be seen")."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,9 +12,9 @@ from lecture_lib.nn.positions import RotaryPositions
 
 
 def attention(
-    q: Tensor,  # (..., n_queries, d)
-    k: Tensor,  # (..., n_keys, d)
-    v: Tensor,  # (..., n_keys, d_value)
+    q: Tensor,  # (..., n_queries, d_k)
+    k: Tensor,  # (..., n_keys, d_k)
+    v: Tensor,  # (..., n_keys, d_v)
     mask: Tensor | None = None,  # (..., n_queries, n_keys); True = may be seen
     *,
     scale: float | None = None,
@@ -30,11 +30,11 @@ def attention(
         weights = scores.softmax(dim=-1)
     else:
         require_boolean(mask)
-        # A row of nothing but -inf would give NaN, so leave it be and zero its weights.
-        blind = ~mask.any(dim=-1, keepdim=True)  # (..., n_queries, 1)
-        scores = scores.masked_fill(~mask & ~blind, -math.inf)
-        weights = scores.softmax(dim=-1).masked_fill(blind, 0.0)
-    return weights @ v, weights  # output: (..., n_queries, d_value)
+        # A row with only -inf would give NaN, so we do not fill it, and set its weights to 0.
+        sees_nothing = ~mask.any(dim=-1, keepdim=True)  # (..., n_queries, 1)
+        scores = scores.masked_fill(~mask & ~sees_nothing, -math.inf)
+        weights = scores.softmax(dim=-1).masked_fill(sees_nothing, 0.0)
+    return weights @ v, weights  # output: (..., n_queries, d_v)
 
 
 def attention_output(*inputs: Any, **options: Any) -> Tensor:
@@ -44,23 +44,26 @@ def attention_output(*inputs: Any, **options: Any) -> Tensor:
 class MultiHeadAttention(nn.Module):
     """Self-attention, or cross-attention when it is called with a source.
 
-    With fewer n_kv_heads than n_heads, groups of query heads share keys and values.
+    With fewer n_kv_heads than n_heads, each group of query heads shares its keys and values.
+    This is grouped-query attention (GQA).
     """
 
     def __init__(
         self,
-        width: int,
+        width: int,  # the hidden size, d_model
         n_heads: int,
         *,
         n_kv_heads: int | None = None,
-        head_width: int | None = None,
+        head_width: int | None = None,  # the head dimension, d_k; by default d_model / n_heads
         bias: bool = True,
         scale: float | None = None,
         rotary: RotaryPositions | None = None,
     ) -> None:
         super().__init__()
         if n_heads < 1 or (head_width is None and width % n_heads):
-            raise ValueError(f"A width of {width} does not split into {n_heads} heads.")
+            raise ValueError(
+                f"A hidden size (width) of {width} does not split into {n_heads} heads."
+            )
         self.n_heads = n_heads
         self.n_kv_heads = n_heads if n_kv_heads is None else n_kv_heads
         if self.n_kv_heads < 1 or n_heads % self.n_kv_heads:
@@ -72,38 +75,38 @@ class MultiHeadAttention(nn.Module):
         self.output = nn.Linear(n_heads * self.head_width, width, bias=bias)
         self.scale = scale
         self.rotary = rotary
-        # A part like any other: replace it to watch the weights or to run your own attention.
+        # Replace this function to record the attention weights or to run your own attention.
         self.attend: Callable[..., Tensor] = attention_output
 
     def forward(
         self,
-        x: Tensor,  # (batch, time, width)
+        x: Tensor,  # (batch, seq_len, d_model)
         mask: Tensor | None = None,
         *,
-        source: Tensor | None = None,  # (batch, source_time, width)
+        source: Tensor | None = None,  # (batch, source_len, d_model)
         positions: Tensor | None = None,
         bias: Tensor | None = None,
         cache: KVCache | None = None,
     ) -> Tensor:
-        q = self.heads(self.query(x))  # (batch, heads, time, head_width)
+        q = self.heads(self.query(x))  # (batch, n_heads, seq_len, d_k)
         if cache is not None and source is not None and self in cache.layers:
             k, v = cache.layers[self]  # the source never changes, so it is projected once
         else:
             seen = x if source is None else source
-            k = self.heads(self.key(seen))  # (batch, kv_heads, n_keys, head_width)
+            k = self.heads(self.key(seen))  # (batch, n_kv_heads, n_keys, d_k)
             v = self.heads(self.value(seen))
             if self.rotary is not None:
                 q, k = self.rotary(q, k, positions)
             if cache is not None:
                 k, v = cache.extend(self, k, v)
-        k, v = self.for_each_head(k), self.for_each_head(v)  # (batch, heads, n_keys, head_width)
+        k, v = self.for_each_head(k), self.for_each_head(v)  # (batch, n_heads, n_keys, d_k)
         if isinstance(mask, Tensor) and mask.dim() == 3 and len(mask) == len(x):
-            mask = mask[:, None]  # a pattern for each row of the batch, shared by its heads
+            mask = mask[:, None]  # one mask for each sequence in the batch, shared by all heads
         mixed = self.attend(q, k, v, mask, scale=self.scale, bias=bias)  # the shape of q
-        return self.output(mixed.transpose(1, 2).flatten(2))  # (batch, time, width)
+        return self.output(mixed.transpose(1, 2).flatten(2))  # (batch, seq_len, d_model)
 
     def heads(self, x: Tensor) -> Tensor:
-        """(batch, time, heads * head_width) to (batch, heads, time, head_width)."""
+        """(batch, seq_len, n_heads * d_k) to (batch, n_heads, seq_len, d_k)."""
         return x.unflatten(-1, (-1, self.head_width)).transpose(1, 2)
 
     def for_each_head(self, x: Tensor) -> Tensor:
@@ -129,7 +132,7 @@ def causal_mask(
 
 
 def prefix_mask(n_tokens: int, n_prefix: int) -> Tensor:
-    """Everyone sees the first n_prefix tokens; the rest is causal: (n_tokens, n_tokens)."""
+    """A prefix LM's mask: causal, but all see the first n_prefix tokens: (n_tokens, n_tokens)."""
     if not 0 <= n_prefix <= n_tokens:
         raise ValueError(f"Need 0 <= n_prefix <= n_tokens, but got {n_prefix} and {n_tokens}.")
     return causal_mask(n_tokens) | (torch.arange(n_tokens) < n_prefix)

@@ -1,4 +1,4 @@
-"""The one Transformer block; then its other wirings, its norms and its feed-forward networks."""
+"""The Transformer block, its norm placements, its norms and its feed-forward networks."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,11 +12,11 @@ from lecture_lib.nn.cache import KVCache
 
 Layer = Callable[[Tensor], Tensor]
 Steps = Sequence[tuple[Layer, Layer]]  # (norm, sublayer) pairs, in order
-Wiring = Callable[[Tensor, Steps], Tensor]
+Wiring = Callable[[Tensor, Steps], Tensor]  # a block structure, such as `pre_norm` or `post_norm`
 
 
 def pre_norm(x: Tensor, steps: Steps) -> Tensor:
-    """The norm is on the branch, so x itself passes through untouched."""
+    """The norm is on the branch, so the residual path carries x unchanged."""
     pairs = list(steps)
     for norm, attention in pairs[:-1]:  # self-attention, and cross-attention if there is any
         x = x + attention(norm(x))  # 1 norm, 2 attention, 3 add
@@ -26,7 +26,7 @@ def pre_norm(x: Tensor, steps: Steps) -> Tensor:
 
 
 class Block(nn.Module):
-    """Sublayers, a norm for each, and the wiring that adds them: by default, `pre_norm` above."""
+    """Sublayers, each with a norm. `wiring` is the block structure: by default, `pre_norm`."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Block(nn.Module):
 
     def forward(
         self,
-        x: Tensor,  # (batch, time, width)
+        x: Tensor,  # (batch, seq_len, d_model)
         mask: Tensor | None = None,
         *,
         source: Tensor | None = None,
@@ -66,12 +66,12 @@ class Block(nn.Module):
 
         cross = self.cross_steps(source, source_mask, cache)  # empty in a decoder-only model
         steps: Steps = [(self.attention_norm, attention), *cross, (self.ffn_norm, self.ffn)]
-        return self.wiring(x, steps)  # (batch, time, width)
+        return self.wiring(x, steps)  # (batch, seq_len, d_model)
 
     def cross_steps(
         self,
-        source: Tensor | None,  # (batch, source_time, width)
-        source_mask: Tensor | None,  # (batch, source_time), or as `merge_masks` gives it
+        source: Tensor | None,  # (batch, source_len, d_model)
+        source_mask: Tensor | None,  # (batch, source_len), or as `merge_masks` gives it
         cache: KVCache | None,
     ) -> Steps:
         """The (norm, cross-attention) pair, if the block has one."""
@@ -93,7 +93,7 @@ def post_norm(x: Tensor, steps: Steps) -> Tensor:
 
 
 def parallel(x: Tensor, steps: Steps) -> Tensor:
-    """Pre-Norm in which every sublayer reads the block's input."""
+    """The parallel block: Pre-Norm in which every sublayer reads the block's input."""
     return x + sum(sublayer(norm(x)) for norm, sublayer in steps)
 
 
@@ -102,6 +102,7 @@ class LayerNorm(nn.Module):
 
     def __init__(self, width: int, eps: float = 1e-5) -> None:
         super().__init__()
+        # Throughout this file, `width` is the hidden size, d_model.
         self.weight = nn.Parameter(torch.ones(width))  # gamma
         self.bias = nn.Parameter(torch.zeros(width))  # beta
         self.eps = eps
@@ -110,8 +111,8 @@ class LayerNorm(nn.Module):
         return self.formula(x)
 
     def formula(self, x: Tensor) -> Tensor:
-        centred = x - x.mean(dim=-1, keepdim=True)  # (..., width)
-        variance = centred.square().mean(dim=-1, keepdim=True)  # (..., 1); divides by n
+        centred = x - x.mean(dim=-1, keepdim=True)  # (..., d_model)
+        variance = centred.square().mean(dim=-1, keepdim=True)  # (..., 1); divides by d_model
         return centred / torch.sqrt(variance + self.eps) * self.weight + self.bias
 
 
@@ -125,13 +126,16 @@ class RMSNorm(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # Square in float32 at least: 300 squared overflows float16.
-        wide = x.to(torch.promote_types(x.dtype, torch.float32))  # (..., width)
-        mean_square = wide.square().mean(dim=-1, keepdim=True)  # (..., 1)
-        return (wide * torch.rsqrt(mean_square + self.eps)).to(x.dtype) * self.weight
+        upcast = x.to(torch.promote_types(x.dtype, torch.float32))  # (..., d_model)
+        mean_square = upcast.square().mean(dim=-1, keepdim=True)  # (..., 1)
+        return (upcast * torch.rsqrt(mean_square + self.eps)).to(x.dtype) * self.weight
 
 
 class FeedForward(nn.Module):
-    """An up projection, an activation, and a down projection."""
+    """The FFN, also called MLP: an up projection, an activation function, a down projection.
+
+    `hidden` is the intermediate size, d_ff.
+    """
 
     def __init__(
         self, width: int, hidden: int, activation: Layer = F.gelu, bias: bool = True
@@ -142,12 +146,12 @@ class FeedForward(nn.Module):
         self.activation = activation
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.activation(self.up(x))  # (..., hidden)
-        return self.down(hidden)  # (..., width)
+        hidden = self.activation(self.up(x))  # (..., d_ff)
+        return self.down(hidden)  # (..., d_model)
 
 
 class GatedFeedForward(nn.Module):
-    """One projection decides how much of another gets through. With SiLU this is SwiGLU."""
+    """A gated FFN: the activated gate multiplies the up projection. With SiLU this is SwiGLU."""
 
     def __init__(
         self, width: int, hidden: int, activation: Layer = F.silu, bias: bool = False
@@ -159,5 +163,5 @@ class GatedFeedForward(nn.Module):
         self.activation = activation
 
     def forward(self, x: Tensor) -> Tensor:
-        hidden = self.activation(self.gate(x)) * self.up(x)  # (..., hidden)
-        return self.down(hidden)  # (..., width)
+        hidden = self.activation(self.gate(x)) * self.up(x)  # (..., d_ff)
+        return self.down(hidden)  # (..., d_model)

@@ -1,4 +1,4 @@
-"""Short ways to build a block or a model from words such as norm="rms"."""
+"""Short ways to build a block or a model from options such as norm="rms"."""
 
 from collections.abc import Collection
 from typing import Any
@@ -29,19 +29,19 @@ def require_choice(option: str, value: str, choices: Collection[str]) -> None:
 
 
 def make_block(
-    width: int,
+    width: int,  # the hidden size, d_model
     n_heads: int,
     *,
     norm: str = "layer",
-    order: str = "pre",
+    order: str = "pre",  # the norm placement
     ffn: str = "gelu",
-    hidden: int | None = None,
+    hidden: int | None = None,  # the FFN's intermediate size, d_ff
     n_kv_heads: int | None = None,
     bias: bool = True,
     rotary: bool = False,
     cross: bool = False,
 ) -> Block:
-    """A block from words. By default SwiGLU is 2/3 as wide as GELU, to match its size."""
+    """A block. By default d_ff is 4 * d_model, or 2/3 of that for SwiGLU's three matrices."""
     require_choice("norm", norm, NORMS)
     require_choice("order", order, WIRINGS)
     require_choice("ffn", ffn, ["gelu", "swiglu"])
@@ -75,7 +75,7 @@ def make_stack(
     order: str = "pre",
     **block_options: Any,
 ) -> Stack:
-    """A stack from words. Other options go to `make_block`."""
+    """Embeddings and a stack of blocks. Other options go to `make_block`."""
     require_choice("positions", positions, ["learned", "sinusoidal", "rotary", "none"])
     rotary = positions == "rotary"
     blocks = [
@@ -85,7 +85,7 @@ def make_stack(
     tokens = nn.Embedding(vocab_size, width)
     added: nn.Module | None = None
     if positions == "sinusoidal":
-        added = SinusoidalPositions(width)  # of size about 1, so the tokens keep std 1 too
+        added = SinusoidalPositions(width)  # values of about 1, so token embeddings keep std 1
     else:
         nn.init.normal_(tokens.weight, std=embedding_std)
     if positions == "learned":
@@ -122,7 +122,7 @@ def make_decoder(
 def make_encoder_decoder(
     vocab_size: int, *, start_id: int = 0, eos_ids: tuple[int, ...] = (), **options: Any
 ) -> EncoderDecoder:
-    """Two stacks of n_layers each, which share one table of token embeddings."""
+    """Two stacks of n_layers each, which share one token embedding."""
     encoder = make_stack(vocab_size, causal=False, **options)
     decoder = make_stack(vocab_size, causal=True, cross=True, **options)
     decoder.tokens = encoder.tokens

@@ -9,9 +9,9 @@ class KVCache:
 
     def __init__(self) -> None:
         self.length = 0  # positions read so far, padding included
-        # For each attention layer, its keys and values: (batch, kv_heads, time, head_width).
+        # For each attention layer, its keys and values: (batch, n_kv_heads, seq_len, d_k).
         self.layers: dict[nn.Module, tuple[Tensor, Tensor]] = {}
-        self.source: Tensor | None = None  # an encoder's output: (batch, source_time, width)
+        self.source: Tensor | None = None  # an encoder's output: (batch, source_len, d_model)
 
     def extend(self, layer: nn.Module, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         """Append a layer's new keys and values, and return all that it now has."""

@@ -1,4 +1,4 @@
-"""Next-token losses. Nothing comes shifted: logits[:, t] is scored against ids[:, t + 1]."""
+"""Next-token losses. They do the label shift: logits[:, t] is scored against ids[:, t + 1]."""
 
 import torch.nn.functional as F
 from torch import Tensor
@@ -7,15 +7,15 @@ from lecture_lib.nn.attention import real_tokens
 
 
 def token_losses(logits: Tensor, ids: Tensor) -> Tensor:
-    """The loss, in nats, of every token but the first: (batch, time - 1)."""
+    """The loss, in nats, of every token but the first: (batch, seq_len - 1)."""
     if logits.dim() != 3 or logits.shape[:2] != ids.shape or ids.shape[1] < 2:
         raise ValueError(
-            "Need logits (batch, time, vocabulary) and unshifted ids (batch, time) with time of "
-            f"2 or more, but got {tuple(logits.shape)} and {tuple(ids.shape)}."
+            "Need logits (batch, seq_len, vocab_size) and unshifted ids (batch, seq_len) with "
+            f"seq_len of 2 or more, but got {tuple(logits.shape)} and {tuple(ids.shape)}."
         )
-    guesses = logits[:, :-1]  # the last position has no next token to be scored on
+    predictions = logits[:, :-1]  # the last position has no next token to be scored on
     targets = ids[:, 1:]  # and nothing predicts the first token
-    losses = F.cross_entropy(guesses.flatten(0, 1), targets.flatten().long(), reduction="none")
+    losses = F.cross_entropy(predictions.flatten(0, 1), targets.flatten().long(), reduction="none")
     return losses.view_as(targets)
 
 

@@ -12,7 +12,7 @@ from lecture_lib.nn.positions import RelativePositionBias, positions_from_paddin
 
 
 class Stack(nn.Module):
-    """The body of every architecture. `causal` is the switch between decoder and encoder."""
+    """Embeddings and blocks. With `causal` it is a decoder's stack, and without, an encoder's."""
 
     def __init__(
         self,
@@ -38,12 +38,12 @@ class Stack(nn.Module):
 
     def forward(
         self,
-        ids: Tensor,  # (batch, time)
-        padding_mask: Tensor | None = None,  # (batch, cached + time)
+        ids: Tensor,  # (batch, seq_len)
+        padding_mask: Tensor | None = None,  # (batch, cached + seq_len)
         *,
-        mask: Tensor | None = None,  # (time, cached + time); replaces the causal pattern
-        source: Tensor | None = None,  # (batch, source_time, width)
-        source_mask: Tensor | None = None,  # (batch, source_time)
+        mask: Tensor | None = None,  # (seq_len, cached + seq_len); replaces the causal pattern
+        source: Tensor | None = None,  # (batch, source_len, d_model)
+        source_mask: Tensor | None = None,  # (batch, source_len)
         cache: KVCache | None = None,
     ) -> Tensor:
         self.check_input(ids, cache)
@@ -56,10 +56,10 @@ class Stack(nn.Module):
         if mask is None and self.causal:
             mask = causal_mask(n_new, n_keys, device=ids.device)
         mask = merge_masks(mask, padding_mask)
-        positions = self.number(ids, n_keys, padding_mask)  # (batch or 1, time)
+        positions = self.number(ids, n_keys, padding_mask)  # (batch or 1, seq_len)
         bias = self.position_bias(n_new, n_keys) if self.position_bias is not None else None
 
-        x = self.embed(ids, positions)  # (batch, time, width)
+        x = self.embed(ids, positions)  # (batch, seq_len, d_model)
         for block in self.blocks:
             x = block(
                 x, mask, source=source, source_mask=source_mask,
@@ -67,16 +67,16 @@ class Stack(nn.Module):
             )  # fmt: skip
         if cache is not None:
             cache.length = n_keys
-        return self.final_norm(x)  # (batch, time, width)
+        return self.final_norm(x)  # (batch, seq_len, d_model)
 
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
-        x = self.tokens(ids)  # (batch, time, width)
+        x = self.tokens(ids)  # (batch, seq_len, d_model)
         if self.positions is not None:
             x = x + self.positions(positions).to(x.dtype)
         return self.embedding_norm(x)
 
     def number(self, ids: Tensor, n_keys: int, padding_mask: Tensor | None) -> Tensor:
-        """The positions of the new tokens: after the cached ones, not counting padding."""
+        """The position ids of the new tokens: after the cached ones, not counting padding."""
         if padding_mask is None:
             positions, length = torch.arange(n_keys, device=ids.device)[None], n_keys
         else:
@@ -94,7 +94,7 @@ class Stack(nn.Module):
             raise TypeError(f"Token ids must be an integer tensor, not {found}.")
         if ids.dim() != 2 or ids.numel() == 0:
             raise ValueError(
-                f"Token ids must be (batch, time) and not empty, but are {tuple(ids.shape)}."
+                f"Token ids must be (batch, seq_len) and not empty, but are {tuple(ids.shape)}."
             )
         if ids.min() < 0 or ids.max() >= self.tokens.num_embeddings:
             raise ValueError(
@@ -102,11 +102,14 @@ class Stack(nn.Module):
                 f"has ids 0 to {self.tokens.num_embeddings - 1}."
             )
         if cache is not None and not self.causal:
-            raise ValueError("Only a causal stack can use a cache: elsewhere old keys change.")
+            raise ValueError(
+                "Only a causal stack can use a cache: with bidirectional attention, "
+                "a new token changes the keys and values of earlier ones."
+            )
 
 
 class Encoder(nn.Module):
-    """Every position sees the whole input."""
+    """Attention is bidirectional: every position sees the whole input."""
 
     def __init__(self, stack: Stack, head: nn.Module) -> None:
         super().__init__()
@@ -116,7 +119,7 @@ class Encoder(nn.Module):
     def forward(
         self, ids: Tensor, padding_mask: Tensor | None = None, *, mask: Tensor | None = None
     ) -> Tensor:
-        return self.head(self.stack(ids, padding_mask, mask=mask))  # (batch, time, outputs)
+        return self.head(self.stack(ids, padding_mask, mask=mask))  # (batch, seq_len, n_outputs)
 
 
 class DecoderOnly(nn.Module):
@@ -138,20 +141,20 @@ class DecoderOnly(nn.Module):
 
     def forward(
         self,
-        ids: Tensor,  # (batch, time)
+        ids: Tensor,  # (batch, seq_len)
         padding_mask: Tensor | None = None,
         *,
         mask: Tensor | None = None,
         cache: KVCache | None = None,
-        last_only: bool = False,  # to write the next token, only the last position's logits matter
+        last_only: bool = False,  # to generate, only the last position's logits are needed
     ) -> Tensor:
-        x = self.stack(ids, padding_mask, mask=mask, cache=cache)  # (batch, time, width)
+        x = self.stack(ids, padding_mask, mask=mask, cache=cache)  # (batch, seq_len, d_model)
         logits = self.head(x[:, -1])[:, None] if last_only else self.head(x)
-        return logits  # (batch, time or 1, vocabulary)
+        return logits  # (batch, seq_len or 1, vocab_size)
 
 
 class EncoderDecoder(nn.Module):
-    """An encoder reads the source; a decoder writes the target and consults the source."""
+    """An encoder reads the source; a decoder generates the target, with cross-attention to it."""
 
     def __init__(
         self,
@@ -173,18 +176,18 @@ class EncoderDecoder(nn.Module):
 
     def forward(
         self,
-        source_ids: Tensor,  # (batch, source_time)
-        target_ids: Tensor,  # (batch, time)
-        source_mask: Tensor | None = None,  # (batch, source_time)
+        source_ids: Tensor,  # (batch, source_len)
+        target_ids: Tensor,  # (batch, seq_len)
+        source_mask: Tensor | None = None,  # (batch, source_len)
         *,
         cache: KVCache | None = None,
         last_only: bool = False,
     ) -> Tensor:
         source = None if cache is None else cache.source
         if source is None:
-            source = self.encoder(source_ids, source_mask)  # (batch, source_time, width)
+            source = self.encoder(source_ids, source_mask)  # (batch, source_len, d_model)
         if cache is not None:
             cache.source = source
         x = self.decoder(target_ids, source=source, source_mask=source_mask, cache=cache)
         logits = self.head(x[:, -1])[:, None] if last_only else self.head(x)
-        return logits  # (batch, time or 1, vocabulary)
+        return logits  # (batch, seq_len or 1, vocab_size)

@@ -1,4 +1,4 @@
-"""What must match when you change base model, read off the parts that a config asks for."""
+"""What must match when you change base model, taken from the parts that a config asks for."""
 
 from typing import Any
 
@@ -25,33 +25,33 @@ def checklist(name: Name) -> dict[str, str]:
         architecture = tr("decoder-only", "纯解码器")
     else:
         architecture = tr("encoder", "编码器")
-    orders = {
+    placements = {
         pre_norm: "Pre-Norm",
         post_norm: "Post-Norm",
         parallel: tr("Pre-Norm, parallel", "Pre-Norm，并行"),
     }
     norm, attention = block.attention_norm, block.attention
     extra_norms = {
-        tr("final", "在末尾"): stack.final_norm,
+        tr("final", "最终归一化层"): stack.final_norm,
         tr("after embedding", "在嵌入之后"): stack.embedding_norm,
         tr("on each query and key", "作用于每个查询和键"): getattr(attention.query, "norm", None),
     }
     extras = [place for place, extra in extra_norms.items() if isinstance(extra, type(norm))]
     return {
-        tr("family", "家族"): family.title,
+        tr("family", "模型系列"): family.title,
         tr("architecture", "架构"): architecture,
         tr("norm type", "归一化类型"): f"{type(norm).__name__}, eps {norm.eps:g}",
-        tr("norm order", "归一化顺序"): orders[block.wiring],
+        tr("norm placement", "归一化位置"): placements[block.wiring],
         tr("extra norm", "额外的归一化"): tr(", ", "、").join(extras) or tr("none", "无"),
-        tr("positions", "位置编码"): positions(stack),
+        tr("positional encoding", "位置编码"): positions(stack),
         tr("feed-forward", "前馈网络"): feed_forward(block.ffn),
         tr("query / key-value heads", "查询头 / 键值头"): (
             f"{attention.n_heads} / {attention.n_kv_heads}"
         ),
         tr("blocks", "块数"): n_blocks,
-        tr("width", "宽度"): str(stack.tokens.embedding_dim),
+        tr("hidden size", "隐藏维度"): str(stack.tokens.embedding_dim),
         tr("context length", "上下文长度"): str(stack.context_length or tr("no limit", "不限")),
-        tr("vocabulary", "词表大小"): str(stack.tokens.num_embeddings),
+        tr("vocabulary size", "词表大小"): str(stack.tokens.num_embeddings),
         tr("parameters", "参数量"): f"{sum(p.numel() for p in model.parameters()):,}",
     }
 
@@ -62,7 +62,7 @@ def positions(stack: Any) -> str:
         return tr("learned", "可学习") if stack.positions else tr("relative bias", "相对位置偏置")
     share, base = f"{rotary.width / attention.head_width:.0%}", f"{rotary.base:.10g}"
     words = tr(
-        f"rotary on {share} of a head, base {base}", f"旋转（占每个头的 {share}），底数 {base}"
+        f"RoPE on {share} of a head, base {base}", f"RoPE（占每个头的 {share}），底数 {base}"
     )
     plain = type(rotary)(rotary.width, rotary.base).speed.equal(rotary.speed)
     return words if plain else words + tr(", scaled", "，经过缩放")
@@ -74,4 +74,4 @@ def feed_forward(ffn: Any) -> str:
     if isinstance(ffn, GatedFeedForward):
         gated = tr(f"gated {words}", f"门控 {words}")
         words = f"{GATED_TITLES[name]}: {gated}" if name in GATED_TITLES else gated
-    return words + tr(f", {ffn.up.out_features} wide", f"，宽 {ffn.up.out_features}")
+    return words + tr(f", d_ff {ffn.up.out_features}", f"，中间维度 {ffn.up.out_features}")

@@ -69,7 +69,7 @@ def test_chunks_through_a_cache_equal_one_pass(options, sizes, n_pads):
     ("arguments", "words"),
     [
         ((torch.zeros(1, 3),), "integer tensor"),
-        ((torch.tensor([1, 2]),), "batch, time"),
+        ((torch.tensor([1, 2]),), "batch, seq_len"),
         ((torch.tensor([[11]]),), "vocabulary"),
         ((torch.zeros(1, 65).long(),), "context length of 64"),
         ((torch.tensor([[1, 2]]), torch.ones(1, 3).bool()), "one entry for each"),

@@ -113,7 +113,7 @@ def test_a_qwen_whose_window_slides_is_refused(tmp_path, family):
 )
 def test_inspect_names_the_norms(tmp_path, family, order, extra):
     facts = checklist(save(tmp_path, family))
-    assert (facts["norm order"], facts["extra norm"]) == (order, extra)
+    assert (facts["norm placement"], facts["extra norm"]) == (order, extra)
 
 
 def test_t5_with_a_head_of_its_own(tmp_path):

@@ -157,8 +157,8 @@ def test_unreachable_hub(point_at, monkeypatch, capsys, listens):
     ("family", "words"),
     [
         ("gpt2", ["decoder-only", "LayerNorm", "Pre-Norm", "learned", "GELU (tanh)"]),
-        ("llama", ["decoder-only", "RMSNorm", "Pre-Norm", "rotary on 100%", "SwiGLU"]),
-        ("gpt_neox", ["LayerNorm", "parallel", "rotary on 25%", "GELU"]),
+        ("llama", ["decoder-only", "RMSNorm", "Pre-Norm", "RoPE on 100%", "SwiGLU"]),
+        ("gpt_neox", ["LayerNorm", "parallel", "RoPE on 25%", "GELU"]),
         ("bert", [" encoder\n", "LayerNorm", "Post-Norm", "after embedding", "learned"]),
         ("t5", ["encoder-decoder", "RMSNorm", "Pre-Norm", "relative bias", "ReLU"]),
     ],

@@ -12,7 +12,7 @@ SOURCES = [Path(nn.__file__).with_name(name).read_bytes().replace(b"\r\n", b"\n"
 FINGERPRINT = hashlib.sha256(b"".join(SOURCES)).hexdigest()[:12]
 # After an edit to those files, the plain code runs. To have the fast forms back, change them to
 # match, and put the new fingerprint here. tests/pretrained/test_edits_hold.py prints it.
-TESTED_FINGERPRINT = "67a81a3c7b11"
+TESTED_FINGERPRINT = "28a963c456cf"
 
 
 def code_inside(code: CodeType) -> Iterator[CodeType]:
