@@ -1,4 +1,4 @@
-"""A thing to play with: type a date, and see its translation and alignment."""
+"""A playground: type a date, and see its translation and alignment."""
 
 import datetime
 import re
@@ -17,15 +17,19 @@ SPELLINGS = str.maketrans(
 
 
 def read_date(text: str) -> datetime.date:
-    """1932-07-14, 1932 7 14, 19320714, 1932年7月14日, 一九三二年七月十四日 or 两千年元月一号."""
-    plain = unicodedata.normalize("NFKC", text).translate(SPELLINGS).replace("元月", "一月")
+    """1932-07-14, 1932 7 14, 19320714, 1932年7月14日, 一九三二年七月十四日 or 两千年元月一号.
+
+    Also as the English edition spells a source: 1 9 3 2 year 7 month 10 4 day.
+    """
+    plain = without_glosses(unicodedata.normalize("NFKC", text))
+    plain = plain.translate(SPELLINGS).replace("元月", "一月")
     fields = re.findall(f"[0-9{dates.DIGITS}十百千]+", plain)
     if len(fields) == 1 and len(fields[0]) == 8:
         fields = [fields[0][:4], fields[0][4:6], fields[0][6:]]
     if len(fields) != 3 or re.search(r"[^\W\d_年月日号號十百千" + dates.DIGITS + "]", plain):
         raise ValueError(
             tr(
-                "I need three numbers: year, month, day. Try 1932-07-14 or 一九三二年七月十四日.",
+                "Give three numbers: the year, the month and the day, as in 1932-07-14.",
                 "需要年、月、日三个数，例如 1932-07-14 或 一九三二年七月十四日。",
             )
         )
@@ -49,6 +53,13 @@ def read_date(text: str) -> datetime.date:
             )
         )
     return date
+
+
+def without_glosses(text: str) -> str:
+    """1 9 3 2 year 7 month 10 4 day becomes 一九三二年七月十四日. Other text stays as it is."""
+    words = text.lower().split()
+    characters = {gloss: character for character, gloss in dates.GLOSSES.items()}
+    return "".join(characters.get(word, word) for word in words) if "year" in words else text
 
 
 def read_number(text: str) -> int:

@@ -77,7 +77,7 @@ def mask_figure(n_tokens: int = 8) -> LiveFigure:
         both_ways = {"bidirectional": n_tokens, "causal": 0, "prefix": n_prefix}[kind]
         real = padding_mask([n_tokens - n_pads], n_tokens, side)  # (1, n_tokens)
         mask = prefix_mask(n_tokens, both_ways) & real
-        names = [str(i + 1) if real[0, i] else tr("pad", "填") for i in range(n_tokens)]
+        names = [str(i + 1) if real[0, i] else tr("pad", "填充") for i in range(n_tokens)]
         seen, blind = int(mask.sum()), int((~mask.any(dim=-1)).sum())
         title = tr(
             f"{seen} of {mask.numel()} pairs visible; rows that see nothing: {blind}",
@@ -101,11 +101,13 @@ def mask_figure(n_tokens: int = 8) -> LiveFigure:
 
 
 def alignment_html(align: Aligner, date: datetime.date) -> str:
-    """What the model writes for a date, whether that is right, and where it looks."""
+    """What the model writes for a date, whether that is correct, and where it looks."""
     source, words, weights = align(date)
     written = " ".join(word for word in words if word != "<end>")
     verdict = "✓" if written == dates.english(date) else f"✗ ({dates.english(date)})"
-    line = escape(f"{dates.chinese(date)} → {written} {verdict}")
+    is_glossed = "".join(source).isascii()  # the line is spelled as the columns are
+    given = " ".join(source) if is_glossed else dates.chinese(date)
+    line = escape(f"{given} → {written} {verdict}")
     corner = tr("target \\ source", "目标句 \\ 源句")
     return f"<p>{line}</p>" + matrix_html(weights, words, source, corner=corner, digits=1)
 
@@ -141,9 +143,10 @@ def depth_figure(
             f'max-width:600px;border:solid #888;border-width:0 0 1px 1px">{bars}</div>{across}'
         )
 
+    placements = {"Pre-Norm": "pre", "Post-Norm": "post"}
     return LiveFigure(
         draw,
-        order=Choice(tr("order", "顺序"), {"Pre-Norm": "pre", "Post-Norm": "post"}, "pre"),
+        order=Choice(tr("norm placement", "归一化位置"), placements, "pre"),
         depth=Slider(tr("depth", "层数"), depths, 12 if 12 in depths else depths[0]),
     )
 
@@ -151,7 +154,7 @@ def depth_figure(
 def cache_figure(
     model: DecoderOnly, prompt: Tensor, vocabulary: Vocabulary, n_steps: int
 ) -> LiveFigure:
-    """Greedy decoding from prompt, (1, time). Shows the last layer's weights at one step."""
+    """Greedy decoding from prompt, (1, seq_len). Shows the last layer's weights at one step."""
 
     @torch.no_grad()
     def draw(step: int, cached: bool) -> str:
@@ -164,10 +167,11 @@ def cache_figure(
         *keys, new = [vocabulary.tokens[index] for index in ids[0].tolist()]
         weights = list(maps.values())[-1][0].mean(dim=0)  # (n_queries, n_keys)
         n_kept = cache.length if cache is not None else 0
-        title = tr(
-            f"Writes “{new}”. Tokens computed now: {len(weights)}; in all: {n_read}. "
-            f"In the cache: {n_kept}.",
-            f"写出“{new}”。本步计算了 {len(weights)} 个 token，累计 {n_read} 个；"
+        phase = tr("Prefill: ", "预填充：") if step == 1 else tr("Decode: ", "解码：")
+        title = (phase if cached else tr("No cache: ", "不用缓存：")) + tr(
+            f"generates “{new}”. Tokens computed now: {len(weights)}; "
+            f"in all: {n_read}. In the cache: {n_kept}.",
+            f"生成“{new}”。本步计算了 {len(weights)} 个 token，累计 {n_read} 个；"
             f"缓存中有 {n_kept} 个。",
         )
         queries = keys[-len(weights) :]

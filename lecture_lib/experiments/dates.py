@@ -1,10 +1,12 @@
 """A small translation task: 一九三二年七月十四日 to "fourteenth of July nineteen thirty two".
 
-The fields come in opposite orders in the two languages, and the lengths differ.
+The fields come in opposite orders in the two languages, and the lengths differ. The English edition
+spells the same source ids as "1 9 3 2 year 7 month 10 4 day", so both train the same models.
 """
 
 import datetime
 import random
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,6 +15,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from lecture_lib.experiments.corpus import Vocabulary
+from lecture_lib.language import get_language
 from lecture_lib.nn.attention import padding_mask
 
 FIRST_YEAR, LAST_YEAR = 1920, 2049
@@ -38,6 +41,9 @@ VOCABULARY = Vocabulary(
     ["<pad>", "<start>", "<end>", *DIGITS, *"十年月日"]
     + f"{MONTHS} {NUMBERS} {ORDINALS} {TENS} {OTHER_WORDS}".split()
 )
+# How the English edition spells each token of the source.
+GLOSSES = {digit: str(value) for value, digit in enumerate(DIGITS + "十")}
+GLOSSES |= {"年": "year", "月": "month", "日": "day"}
 
 
 def chinese(date: datetime.date) -> str:
@@ -126,3 +132,25 @@ def tokens(ids: Tensor) -> list[str]:
     """One row as tokens, up to and including <end>, without padding."""
     words = [VOCABULARY.tokens[index] for index in ids.tolist() if index != PAD]
     return words[: words.index("<end>") + 1] if "<end>" in words else words
+
+
+def respelled(words: list[str]) -> list[str]:
+    """Tokens of VOCABULARY, as the current edition spells them."""
+    return [GLOSSES.get(word, word) if get_language() == "en" else word for word in words]
+
+
+def vocabulary() -> Vocabulary:
+    """The ids of VOCABULARY, spelled in the current language."""
+    return Vocabulary(respelled(VOCABULARY.tokens))
+
+
+def spelled_tokens(ids: Tensor) -> list[str]:
+    """`tokens`, spelled in the current language."""
+    return respelled(tokens(ids))
+
+
+def spell(ids: Tensor) -> str:
+    """One row as text in the current language. Chinese characters have no spaces between them."""
+    text = " ".join(spelled_tokens(ids))
+    source_token = f"[{''.join(GLOSSES)}]"
+    return re.sub(f"(?<={source_token}) (?={source_token})", "", text)

@@ -80,7 +80,7 @@ def translate(model: Any, batch: Pairs) -> Tensor:
 
 
 def accuracy(model: nn.Module) -> float:
-    """The percentage of held-out dates in which every word is right."""
+    """The percentage of held-out dates in which every word is correct."""
     _, held_out = dates.split()
     return 100 * held_out.accuracy(translate(model, held_out))
 
@@ -113,8 +113,16 @@ def alignment(model: EncoderDecoder, date: datetime.date) -> tuple[list[str], li
     return characters, words, cross_weights(model, pair, fed)[0, : len(words), : len(characters)]
 
 
+def spelled_alignment(
+    model: EncoderDecoder, date: datetime.date
+) -> tuple[list[str], list[str], Tensor]:
+    """`alignment`, with the tokens spelled in the current language."""
+    source, words, weights = alignment(model, date)
+    return dates.respelled(source), dates.respelled(words), weights
+
+
 def weight_on_day(model: EncoderDecoder) -> float:
-    """Over the held-out dates: the first word's weight on the characters after 月."""
+    """Over the held-out dates: the first word's weight on the tokens after 月 ("month")."""
     _, held_out = dates.split()
     is_month = held_out.source == dates.VOCABULARY.ids["月"]
     after_month = (is_month.cumsum(dim=1) > 0) & ~is_month
