@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from lecture_lib.display.describing import describe
-from lecture_lib.display.matrices import as_array, cell_text, shades
+from lecture_lib.display.matrices import as_array, cell_text, full_scale, shades
 from lecture_lib.display.style import GREY, HIDDEN, PALETTE, use_course_style
 from lecture_lib.language import tr
 
@@ -46,10 +47,11 @@ def draw_matrix(
     rows: Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
     digits: int = 2,
+    scale: tuple[float, float] | None = None,
 ) -> None:
     """One heat map. False, -inf and NaN cells are grey; small matrices show their numbers."""
     values = as_array(matrix)
-    shade = shades(values)
+    shade = shades(values, scale)
     colours = colormaps["Blues"].with_extremes(bad=HIDDEN)
     image = ax.imshow(shade, cmap=colours, vmin=0, vmax=1, aspect="auto")
     n_rows, n_columns = values.shape
@@ -60,8 +62,7 @@ def draw_matrix(
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=9)
     elif values.dtype != bool:
         bar = ax.figure.colorbar(image, ax=ax, ticks=[0, 1], fraction=0.05)
-        finite = values[np.isfinite(values)]
-        bar.set_ticklabels([f"{finite.min(initial=0):.2g}", f"{finite.max(initial=1):.2g}"])
+        bar.set_ticklabels([f"{end:.2g}" for end in scale or full_scale(values)])
     columns = columns or [str(i + 1) for i in range(n_columns)]
     rows = rows or [str(i + 1) for i in range(n_rows)]
     ax.set_xticks(range(n_columns), columns, parse_math=False)
@@ -84,13 +85,17 @@ def plot_matrices(
     xlabel: str | None = None,
     ylabel: str | None = None,
     digits: int = 2,
+    scale: tuple[float, float] | None = None,
 ) -> Figure:
-    """Heat maps side by side, by title. The axes are queries and keys unless named otherwise."""
+    """Heat maps side by side, by title. The axes are queries and keys unless named otherwise.
+
+    `scale` gives the values of the palest and of the darkest colour.
+    """
     n_rows, n_columns = np.max([as_array(m).shape for m in matrices.values()], axis=0)
     width = min(10.5, 1.6 + len(matrices) * max(2.4, 1.0 + 0.42 * n_columns))
     figure, axes = new_figure(len(matrices), (width, min(6.0, max(2.4, 1.2 + 0.34 * n_rows))))
     for ax, (title, matrix) in zip(axes, matrices.items(), strict=True):
-        draw_matrix(ax, matrix, rows, columns, digits)
+        draw_matrix(ax, matrix, rows, columns, digits, scale)
         ax.set_title(title, parse_math=False)
         ax.set_xlabel(xlabel or tr("key (is seen)", "键（被看的位置）"))
     axes[0].set_ylabel(ylabel or tr("query (looks)", "查询（在看的位置）"))
@@ -160,7 +165,7 @@ def plot_losses(
     return plot_panels(
         curves if panels else {"": curves},
         xlabel=tr("training step", "训练步数"),
-        ylabel=tr("loss (nats a character)", "损失（奈特/字符）"),
+        ylabel=tr("loss (nats per token)", "损失（奈特/token）"),
         levels=levels,
     )
 
@@ -193,4 +198,50 @@ def plot_bars(
     ax.set_yticks(range(len(bars)), list(bars), parse_math=False)
     ax.set(xlabel=xlabel, ylabel=ylabel, title=title)
     ax.invert_yaxis()
+    return figure
+
+
+def plot_ratios(ratios: Mapping[str, Any], *, xlabel: str, ylabel: str) -> Figure:
+    """A dot for each run on a log axis, so that a tenth is as far from 1 as ten times is."""
+    figure, (ax,) = new_figure(size=(6.4, 1.3 + 0.5 * len(ratios)))
+    for row, runs in enumerate(ratios.values()):
+        runs = np.sort(as_array(runs))
+        heights = row + 0.12 * (np.arange(len(runs)) % 3 - 1)  # close dots stay apart
+        ax.semilogx(runs, heights, "o", markersize=5, color=PALETTE[row % len(PALETTE)])
+        ax.text(
+            1.03, row, f"{np.median(runs):.2g}", transform=ax.get_yaxis_transform(), va="center"
+        )
+    ax.text(1.03, 1, tr("median", "中位数"), transform=ax.transAxes, va="bottom", color=GREY)
+    ax.axvline(1, color=GREY, linewidth=1)
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.set_yticks(range(len(ratios)), list(ratios), parse_math=False)
+    ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(len(ratios) - 0.5, -0.5))
+    return figure
+
+
+def plot_sweep(
+    panels: Mapping[str, Mapping[str, Any]], rates: Sequence[float], levels: Mapping[str, float]
+) -> Figure:
+    """The final loss against the learning rate. Each curve is (seeds, rates)."""
+    xlabel, ylabel = (
+        tr("learning rate", "学习率"),
+        tr("final loss (nats per token)", "最终损失（奈特/token）"),
+    )
+    figure, axes = new_figure(len(panels), (7.8, 3.9))
+    for ax, (title, curves) in zip(axes, panels.items(), strict=True):
+        for index, (label, runs) in enumerate(curves.items()):
+            runs, colour = as_array(runs), PALETTE[index % len(PALETTE)]
+            x = np.asarray(rates) * 1.07 ** (index - (len(curves) - 1) / 2)  # side by side
+            ax.semilogx(x, runs.mean(0), LINE_STYLES[index % 4], color=colour, label=label)
+            ax.plot(x, runs.T, "os^D"[index % 4], color=colour, markersize=4)
+        draw_levels(ax, levels)
+        ax.minorticks_off()
+        ax.set_xticks(rates, [f"{rate:g}" for rate in rates])
+        ax.set(xlabel=xlabel, title=title)
+    for ax in axes:
+        ax.set_ylim(0, 1.05 * max(each.dataLim.ymax for each in axes))
+    axes[0].set_ylabel(ylabel)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

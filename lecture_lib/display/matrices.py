@@ -16,13 +16,18 @@ def as_array(values: Any) -> np.ndarray:
     return np.asarray(values)
 
 
-def shades(values: np.ndarray) -> np.ndarray:
-    """From 0 (pale) to 1 (dark), over a range that includes 0 to 1. NaN marks a hidden cell."""
+def shades(values: np.ndarray, scale: tuple[float, float] | None = None) -> np.ndarray:
+    """From 0 (pale) to 1 (dark) over the scale. NaN marks a hidden cell."""
     if values.dtype == bool:
         return np.where(values, 0.7, np.nan)
-    finite = np.isfinite(values)
-    low, high = values[finite].min(initial=0), values[finite].max(initial=1)
-    return np.where(finite, (values - low) / (high - low), np.nan)
+    low, high = scale or full_scale(values)
+    return np.where(np.isfinite(values), ((values - low) / (high - low)).clip(0, 1), np.nan)
+
+
+def full_scale(values: np.ndarray) -> tuple[float, float]:
+    """The smallest range that includes the finite values, and 0 to 1."""
+    finite = values[np.isfinite(values)]
+    return finite.min(initial=0), finite.max(initial=1)
 
 
 def cell_text(value: Any, digits: int) -> str:

@@ -31,10 +31,18 @@ def plot_gate() -> Figure:
     figure, (activations, gates) = new_figure(2, (9.0, 3.0))
     activations.plot(z, F.gelu(z), label="GELU")
     activations.plot(z, F.silu(z), "--", label="SiLU")
-    activations.set(title=tr("Two bends", "两种激活函数"), xlabel=tr("input", "输入"))
+    activations.set(
+        title=tr("Two activation functions", "两种激活函数"), xlabel=tr("input", "输入")
+    )
     for gate, style in [(2.0, "-"), (1.0, "--"), (-4.0, "-.")]:
-        gates.plot(z, F.silu(torch.tensor(gate)) * z, style, label=f"gate = {gate:g}")
-    gates.set(title="SiLU(gate) × up", xlabel="up")
+        gates.plot(
+            z,
+            F.silu(torch.tensor(gate)) * z,
+            style,
+            label=tr(f"gate = {gate:g}", f"门控值 = {gate:g}"),
+        )
+    gates.set_title(tr("SiLU(gate) × up", "SiLU(门控值) × 升维后的特征"))
+    gates.set_xlabel(tr("up: a feature after the up projection", "升维后的特征"))
     for ax in (activations, gates):
         ax.set_ylabel(tr("output", "输出"))
         ax.legend()

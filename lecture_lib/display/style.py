@@ -8,7 +8,7 @@ from matplotlib import font_manager
 
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#666666"
+PURPLE, SKY, YELLOW, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#666666"
 PALETTE = [BLUE, RED, GREEN, ORANGE, PURPLE, SKY]
 HIDDEN = "#DDDDDD"  # a cell that a mask hides
 
