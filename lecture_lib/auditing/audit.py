@@ -31,7 +31,7 @@ def audit(
 ) -> Report:
     """Probe a model in train and eval mode, with and without gradients, and leave it as it was.
 
-    model: a module or callable from (batch, time) ids or (batch, time, features) floats to an
+    model: a module or callable from (batch, seq_len) ids or (batch, seq_len, features) floats to an
         output for each position, or for the last one.
     bidirectional: the model is an encoder, and may see the future.
     padding: `padding(x, real)` calls the model with a mask; `real` is True on real tokens.

@@ -20,9 +20,8 @@ def in_context(finding: Finding, same_mode: list[Finding]) -> Finding:
         sequel = finding.kind in ("padding_leak", "cache_mismatch")
         if leak and sequel and place(earlier) == place(finding):
             cause = tr(
-                f"Probably the same fault as the {earlier.kind}. "
-                "Mend that first, then audit again.",
-                f"很可能和 {earlier.kind} 是同一个毛病。先修好它，再审计一次。",
+                f"Probably the same fault as the {earlier.kind}. Fix that first, then audit again.",
+                f"很可能和 {earlier.kind} 是同一处错误。请先修正它，再审计一次。",
             )
             return replace(finding, cause=cause)
     return finding
@@ -30,8 +29,9 @@ def in_context(finding: Finding, same_mode: list[Finding]) -> Finding:
 
 def once_hidden(finding: Finding) -> Finding:
     what = finding.what + tr(
-        " This showed with disturbed weights: the present ones hide it, and training may not.",
-        "这是在扰动权重之后才显现的：现在的权重把它遮住了，训练之后就未必了。",
+        " This showed only with randomly disturbed weights. The present weights hide "
+        "it, but it may appear after training.",
+        "这是在扰动权重之后才显现的：当前的权重掩盖了它，但训练之后它可能会出现。",
     )
     return replace(finding, what=what)
 
@@ -73,15 +73,15 @@ def hint_from_modes(training: set[bool], gradients: set[bool]) -> str:
 
 def no_response_note() -> str:
     return tr(
-        "No change to the input moved any output, so a leak could not have shown.",
-        "无论怎样改动输入，输出都不变，即使有泄漏也显不出来。",
+        "No change to the input changed any output, so a leak could not have shown.",
+        "无论怎样改动输入，输出都不变，即使有泄漏也无法发现。",
     )
 
 
 def sampled_note() -> str:
     return tr(
-        "No seed makes the model repeat itself, so averages were compared. A leak smaller than "
-        "its noise could be missed.",
+        "Even with a fixed seed the model's output varies, so averages were compared. A leak "
+        "smaller than its noise could be missed.",
         "固定随机种子也不能让模型重复结果，因此比较的是平均值；小于噪声的泄漏可能漏掉。",
     )
 

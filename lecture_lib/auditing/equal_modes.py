@@ -21,14 +21,14 @@ class Twins:
         self, bench: Bench, padding: Padded | None, sourced: Sourced | None, cache: Step | None
     ) -> None:
         self.bench = bench
-        time = bench.x.shape[1]
-        real = bench.cells(times=slice(max(1, time // 2)))
+        seq_len = bench.x.shape[1]
+        real = bench.cells(times=slice(max(1, seq_len // 2)))
         real[::2] = real[::2].flip(1)  # padded on the left and on the right, row by row
         self.calls: list[Forward] = [masked(padding, real)] if padding else []
         self.calls += [partial(with_padding, bench, sourced, real)] if sourced else []
         self.eval_calls: list[Forward] = []
         if cache and bench.causal:
-            self.eval_calls.append(partial(in_pieces, cache, short_plan(time)))
+            self.eval_calls.append(partial(in_pieces, cache, short_plan(seq_len)))
         self.outputs: dict[Mode, list[Tensor]] = {}
 
     def find(self, plain: Tensor) -> Mode | None:

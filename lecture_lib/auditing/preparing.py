@@ -35,7 +35,7 @@ def prepare(
             f"The model returns only the last position, so it was probed prefix by prefix, up to "
             f"{n} tokens. The future was probed on the tensor that this position is cut out of.",
             f"模型只返回最后一个位置，因此是逐个前缀探测的，最长 {n} 个 token。"
-            "是否偷看未来，则在取出这个位置之前的那个张量上探测。",
+            "是否泄漏未来的信息，则在取出这个位置之前的那个张量上探测。",
         )
     )
     return replace(inner, forward=by_prefix(forward), x=inner.x[:, :n], inner=inner), modes
@@ -55,7 +55,7 @@ def set_up(
         report.notes.append(
             tr(
                 f"The example was too small to show every leak, and was extended to {shape}.",
-                f"示例太小，有些泄漏显不出来，因此已扩充为 {shape}。",
+                f"示例太小，有些泄漏无法显现，因此已扩充为 {shape}。",
             )
         )
     modes = working_modes(subject, forward, x, report) if working else []
@@ -89,8 +89,8 @@ def working_modes(
 
 def require_per_position(subject: Subject, forward: Forward, x: Tensor, output: Tensor) -> None:
     """A pooled or transposed output can have the right shape by chance, but not at two lengths."""
-    batch, time = x.shape[:2]
-    if time > 1 and (time in (batch, output.shape[2]) or output.shape[2] == 1):
+    batch, seq_len = x.shape[:2]
+    if seq_len > 1 and (seq_len in (batch, output.shape[2]) or output.shape[2] == 1):
         try:
             subject.run(forward, x[:, :-1])
         except CannotProbe as error:
@@ -100,11 +100,13 @@ def require_per_position(subject: Subject, forward: Forward, x: Tensor, output: 
 
 def enlarged(subject: Subject, forward: Forward, inputs: Inputs) -> Tensor:
     """At least two rows and four positions, as far as the model takes them."""
-    batch, time = inputs.example.shape[:2]
-    lengths = [time] if time >= SHORTEST else [GROWN_LENGTH, *range(SHORTEST, time - 1, -1)]
+    batch, seq_len = inputs.example.shape[:2]
+    lengths = (
+        [seq_len] if seq_len >= SHORTEST else [GROWN_LENGTH, *range(SHORTEST, seq_len - 1, -1)]
+    )
     for length in lengths:
         for rows in dict.fromkeys([max(batch, 2), batch]):
-            if (rows, length) == (batch, time):
+            if (rows, length) == (batch, seq_len):
                 return inputs.example
             with suppress(CannotProbe):
                 x = inputs.grown(rows, length)

@@ -47,7 +47,7 @@ class Report:
             ]
             lines.append(
                 tr(
-                    f"Probed (in so many modes): {', '.join(probes)}.",
+                    f"Probed (number of modes in brackets): {', '.join(probes)}.",
                     f"已探测（括号内为模式数）：{'、'.join(probes)}。",
                 )
             )

@@ -179,9 +179,9 @@ class Schedule:
         return self.kinds() | ({"non_finite"} if self.bench.subject.stand_ins else set())
 
     def obstacle(self, kind: str) -> str:
-        batch, time = self.bench.x.shape[:2]
+        batch, seq_len = self.bench.x.shape[:2]
         if kind in ("future_leak", "cache_mismatch") and not self.bench.causal:
-            return tr("the model is meant to see both ways", "这个模型本来就是双向的")
+            return tr("the model is meant to be bidirectional", "这个模型本来就是双向的")
         if kind == "padding_leak" and self.padding is None and self.sourced is None:
             return tr(
                 "no way to pass a padding mask is known; give one with padding=",
@@ -192,7 +192,7 @@ class Schedule:
                 "no way to pass a cache is known; give one with cache=",
                 "不知道怎样传入缓存，可以用 cache= 参数说明",
             )
-        if kind in ("future_leak", "padding_leak", "cache_mismatch") and time == 1:
+        if kind in ("future_leak", "padding_leak", "cache_mismatch") and seq_len == 1:
             self.report.complete = False
             return tr("the model takes only one position", "模型只接受一个位置")
         if kind == "batch_leak" and batch == 1:

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "target",
         metavar="FILE.py:FACTORY | CHECKPOINT",
         help="a function that returns (model, example), (model, example, options) or a model "
-        "with an embedding table; or a checkpoint's hub name or folder",
+        "with a token embedding; or a checkpoint's hub name or folder",
     )
     parser.add_argument(
         "--tokens", type=int, default=16, help="length of the example, if none is given (16)"
@@ -92,11 +92,11 @@ def unpack(built: Any, name: str) -> tuple[Any, Any, dict[str, Any]]:
 
 
 def random_ids(model: Any, n_tokens: int) -> Tensor:
-    """Two rows, with ids that fit the model's first embedding table."""
+    """Two rows, with ids that fit the model's first embedding."""
     parts = list(model.modules()) if isinstance(model, nn.Module) else []
     table = next((part for part in parts if isinstance(part, nn.Embedding)), None)
     if table is None:
-        raise ValueError("The model has no embedding table, so return (model, example).")
+        raise ValueError("The model has no token embedding, so return (model, example).")
     limits = [part.context_length or n_tokens for part in parts if isinstance(part, Stack)]
     shape = (2, min([n_tokens, *limits]))
     ids = torch.randint(table.num_embeddings, shape, generator=torch.Generator().manual_seed(0))

@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="refuse a zip that unpacks to more (default: 1000)",
     )
     parser.add_argument(
-        "--jobs", type=positive, metavar="N", help="notebooks at a time (default: one a core)"
+        "--jobs", type=positive, metavar="N", help="notebooks at a time (default: one per core)"
     )
     parser.add_argument(
         "--no-fork",

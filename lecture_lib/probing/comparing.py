@@ -22,7 +22,7 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Two calls whose outputs must agree wherever `watched`, (batch, time), is true."""
+    """Two calls whose outputs must agree wherever `watched`, (batch, seq_len), is true."""
 
     before: Call
     after: Call
@@ -67,7 +67,7 @@ class Judge:
         return self.last[1], self.run(trial.after, trial.seed)
 
     def measure(self, trial: Trial) -> Tensor:
-        """How far each watched position moved under the present conditions: (batch, time)."""
+        """How far each watched position moved under the present conditions: (batch, seq_len)."""
         if self.sampling:
             moved = self.sample(trial)
         else:
@@ -154,7 +154,7 @@ class Judge:
         order = torch.randperm(2 * N_SAMPLES, generator=torch.Generator().manual_seed(trial.seed))
         for side in (order % 2).tolist():  # shuffled, so that a drift touches both alike
             runs[side].append(self.run((trial.before, trial.after)[side], trial.seed).double())
-        before, after = torch.stack(runs[0]), torch.stack(runs[1])  # (sample, batch, time, ...)
+        before, after = torch.stack(runs[0]), torch.stack(runs[1])  # (sample, batch, seq_len, ...)
         scatter = torch.maximum(before.std(0), after.std(0)).nan_to_num(0.0, 0.0).amax(-1)
         moved = finite_gaps(before.mean(0), after.mean(0), self.rounding)
         return moved * (moved > 2.5 * (scatter * trial.watched).max())

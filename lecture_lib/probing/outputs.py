@@ -33,7 +33,7 @@ def tensors_in(value: Any, depth: int = 3) -> Iterator[Tensor]:
 
 
 def per_position(output: Any, x: Tensor) -> Tensor:
-    """The first tensor with an entry for each position of x, as (batch, time, features)."""
+    """The first tensor with an entry for each position of x, as (batch, seq_len, features)."""
     shapes = []
     for tensor in tensors_in(output):
         if tensor.shape[:2] == x.shape[:2] and tensor.numel():
@@ -43,11 +43,11 @@ def per_position(output: Any, x: Tensor) -> Tensor:
     found, size = ", ".join(shapes[:3]) or type(output).__name__, tuple(x.shape[:2])
     raise CannotProbe(
         tr(
-            f"for an input of (batch, time) = {size} the model returned {found}, not one output "
-            "for each position. Transpose a time-first output; audit a pooled model before the "
+            f"for an input of (batch, seq_len) = {size} the model returned {found}, not one output "
+            "for each position. Transpose a sequence-first output; audit a pooled model before the "
             "pooling",
-            f"输入的 (batch, time) = {size}，模型返回的却是 {found}，并非每个位置一个输出。"
-            "时间维在前的输出请先转置；带池化的模型请审计池化之前的部分",
+            f"输入的 (batch, seq_len) = {size}，模型返回的却是 {found}，并非每个位置一个输出。"
+            "序列维在前的输出请先转置；带池化的模型请审计池化之前的部分",
         )
     )
 
@@ -83,9 +83,7 @@ def finite_gaps(a: Tensor, b: Tensor, tolerance: float = 0.0, floor: float = 0.0
     Values that are not finite are left out, so this is only for a caller that reports those itself.
     """
     if a.shape != b.shape:
-        raise CannotProbe(
-            tr("the output's width changes between calls", "输出的宽度在两次调用之间变了")
-        )
+        raise CannotProbe(tr("the output's size changes between calls", "两次调用的输出特征数不同"))
     if torch.equal(a, b):
         return torch.zeros(a.shape[:-1], dtype=torch.float64)
     wide = torch.float32 if a.is_floating_point() and a.element_size() <= 4 else torch.float64
@@ -100,7 +98,7 @@ def finite_gaps(a: Tensor, b: Tensor, tolerance: float = 0.0, floor: float = 0.0
 
 
 def not_finite(output: Tensor) -> Tensor:
-    """(batch, time). A token banned with -inf at every position is no fault."""
+    """(batch, seq_len). A token banned with -inf at every position is no fault."""
     bad = ~output.isfinite()
     if bad.any():
         banned = output.isneginf().flatten(0, 1).all(dim=0)  # (features,)

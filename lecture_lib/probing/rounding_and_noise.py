@@ -22,7 +22,7 @@ class Float64(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
-        # Each narrow tensor has one wide twin, so that what is written to it can be read again.
+        # Each other tensor has one float64 copy, so that what is written to it can be read again.
         self.twins: dict[int, tuple[Tensor, Tensor]] = {}
 
     def widen(self, value: Any) -> Any:

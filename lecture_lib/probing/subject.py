@@ -182,7 +182,7 @@ class Subject:
             return forward(given)
 
     def run(self, forward: Forward, x: Tensor, conditions: Conditions = PLAIN) -> Tensor:
-        """(batch, time, features), on the CPU and sharing no memory with the model."""
+        """(batch, seq_len, features), on the CPU and sharing no memory with the model."""
 
         def read(given: Tensor) -> Tensor:
             return per_position(forward(given), x).detach().to("cpu", copy=True)
@@ -206,9 +206,9 @@ class Subject:
 
     def seconds(self, x: Tensor) -> float:
         """A rough cost of one call. It is counted, not timed, so that audits are repeatable."""
-        batch, time = x.shape[:2]
+        batch, seq_len = x.shape[:2]
         n_modules = max(len(self.names), 10)
-        products = batch * time * (self.n_weights() + 16 * time * n_modules)
+        products = batch * seq_len * (self.n_weights() + 16 * seq_len * n_modules)
         return 3e-4 + 2.5e-5 * n_modules + products / 2e10
 
 

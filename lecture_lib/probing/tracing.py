@@ -50,21 +50,21 @@ def trace(judge: Judge, call: Call, seed: int = 0) -> list[Event]:
 
 
 def readings(tensor: Tensor, cells: Tensor) -> dict[str, Tensor]:
-    """The vectors at `cells`, (batch, time), under each layout that the tensor's shape fits."""
-    batch, time = cells.shape
+    """The vectors at `cells`, (batch, seq_len), under each layout that the tensor's shape fits."""
+    batch, seq_len = cells.shape
     layouts = {}
     if tensor.dim() == 3:
         layouts = {
             "batch first": tensor,
-            "time first": tensor.transpose(0, 1),
+            "sequence first": tensor.transpose(0, 1),
             "channels first": tensor.transpose(1, 2),
         }
-    elif tensor.dim() == 2 and len(tensor) in (time, batch * time):
-        layouts = {"batch first": tensor.unflatten(0, (-1, time))}  # flattened, or one for all rows
+    elif tensor.dim() == 2 and len(tensor) in (seq_len, batch * seq_len):
+        layouts = {"batch first": tensor.unflatten(0, (-1, seq_len))}  # flattened, or one for all
     return {
-        name: view.expand(batch, time, -1)[cells]
+        name: view.expand(batch, seq_len, -1)[cells]
         for name, view in layouts.items()
-        if view.shape[:2] in ((batch, time), (1, time))
+        if view.shape[:2] in ((batch, seq_len), (1, seq_len))
         or (name == "batch first" and view.shape[:2] == (batch, 1))  # one for all positions
     }
 

@@ -191,8 +191,8 @@ def test_only_the_last_position_at_any_length(shape):
     ("model", "words"),
     [
         (Cached("top left"), "top left"),
-        (Cached("chunks unmasked"), "each other's future"),
-        (Cached("positions restart"), "wrong positions"),
+        (Cached("chunks unmasked"), "the new tokens after it"),
+        (Cached("positions restart"), "wrong position ids"),
         (Cached("single tokens only"), "one new token at a time"),
         (Recurrent(forgets=True), "recurrent state"),
     ],
@@ -200,7 +200,7 @@ def test_only_the_last_position_at_any_length(shape):
 def test_a_cache_is_blamed_for_what_it_does(model, words):
     (finding,) = audit(model, ids(), cache=model.step).findings
     assert words in finding.cause
-    assert ("mask" in finding.cause) == (words in ("top left", "each other's future"))
+    assert ("mask" in finding.cause) == (words in ("top left", "the new tokens after it"))
 
 
 def test_no_cause_is_given_without_evidence():

@@ -40,7 +40,7 @@ def file(tmp_path, monkeypatch):
     [
         (":sound", 0, "No fault"),
         (":leaky", 1, "future_leak: Changing"),
-        (":encoder", 0, "both ways"),
+        (":encoder", 0, "meant to be bidirectional"),
         (":bare", 0, "No fault"),
         (":tableless", 2, "return (model, example)"),
         (":pooled", 2, "could not be probed"),

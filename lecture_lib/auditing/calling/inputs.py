@@ -34,9 +34,10 @@ def checked_example(example: Any) -> Tensor:
         found = f"{tuple(example.shape)}, {example.dtype}"
         raise ValueError(
             tr(
-                "The example must be (batch, time) token ids or (batch, time, features) floats, "
-                f"and not empty, but is {found}. For a single sequence, pass example[None].",
-                "示例必须是非空的 (batch, time) token 编号或 (batch, time, features) 浮点数，"
+                "The example must be (batch, seq_len) token ids or (batch, seq_len, features) "
+                f"floats, and not empty, but is {found}. For a single sequence, pass "
+                "example[None].",
+                "示例必须是非空的 (batch, seq_len) token 编号或 (batch, seq_len, features) 浮点数，"
                 f"现在却是 {found}。只有一条序列时，请传入 example[None]。",
             )
         )
@@ -46,7 +47,7 @@ def checked_example(example: Any) -> Tensor:
 
 
 class TableWatch(TorchFunctionMode):
-    """Notes the size of every table in which the given ids are looked up."""
+    """Notes the size of every embedding in which the given ids are looked up."""
 
     def __init__(self, ids: Tensor) -> None:
         super().__init__()
@@ -99,7 +100,7 @@ class Inputs:
             self.openers = torch.tensor([first, size // 2 if size // 2 != first else first - 1])
 
     def learn_vocabulary(self, subject: Subject, forward: Forward) -> None:
-        """Go beyond the example's largest id only as far as the model's own table does."""
+        """Go beyond the example's largest id only as far as the model's own embedding does."""
         if not self.are_ids:
             return
         ids = self.draw()
@@ -117,7 +118,7 @@ class Inputs:
             self.set_vocabulary(min(watch.sizes))
             try:
                 subject.run(forward, self.draw())
-            except CannotProbe:  # the table is larger than what the rest of the model accepts
+            except CannotProbe:  # the embedding is larger than what the rest of the model accepts
                 self.set_vocabulary(known)
 
     def deal(self, shape: torch.Size) -> Tensor:
@@ -132,7 +133,7 @@ class Inputs:
         return self.openers[index].to(self.example.dtype)
 
     def draw(self, turn: int = 0, shape: tuple[int, ...] | None = None) -> Tensor:
-        """A whole new input, of the example's (batch, time) unless another is given."""
+        """A whole new input, of the example's (batch, seq_len) unless another is given."""
         size = torch.Size((*(shape or self.example.shape[:2]), *self.example.shape[2:]))
         if self.are_ids:
             ids = self.deal(size)
@@ -157,7 +158,7 @@ class Inputs:
         return x
 
     def change(self, x: Tensor, cells: Tensor, turn: int = 0) -> Tensor:
-        """x with new values where `cells`, (batch, time), is true. Never a mere shift."""
+        """x with new values where `cells`, (batch, seq_len), is true. Never a mere shift."""
         changed = x.clone()
         if not self.are_ids:
             changed[cells] = self.draw(turn, x.shape[:2])[cells]
@@ -172,24 +173,24 @@ class Inputs:
                 break
         return changed
 
-    def grown(self, batch: int, time: int) -> Tensor:
+    def grown(self, batch: int, seq_len: int) -> Tensor:
         """The example in the corner of a larger input."""
-        x = self.draw(shape=(batch, time))
+        x = self.draw(shape=(batch, seq_len))
         x[: self.example.shape[0], : self.example.shape[1]] = self.example
         return x
 
 
-def choose_cuts(time: int, limit: int, turn: int = 0) -> list[int]:
+def choose_cuts(seq_len: int, limit: int, turn: int = 0) -> list[int]:
     """Cut c changes positions c onwards and watches those before it. All cuts, if they fit.
 
     Otherwise: the first and the last; powers of two, where blocks and windows tend to end, up to
     a quarter of the limit; and an even grid for the rest, which moves on with each `turn`.
     """
-    if time - 1 <= limit:
-        return list(range(1, time))
-    powers = [2**n for n in range((time - 1).bit_length())][::-1]
-    cuts = set([1, time - 1, *powers[: limit // 4]][:limit])
-    others = [cut for cut in range(1, time) if cut not in cuts]
+    if seq_len - 1 <= limit:
+        return list(range(1, seq_len))
+    powers = [2**n for n in range((seq_len - 1).bit_length())][::-1]
+    cuts = set([1, seq_len - 1, *powers[: limit // 4]][:limit])
+    others = [cut for cut in range(1, seq_len) if cut not in cuts]
     n_more = limit - len(cuts)
     cuts.update(others[int((i + turn % 4 / 4) * len(others) / n_more)] for i in range(n_more))
     return sorted(cuts)

@@ -13,7 +13,7 @@ from lecture_lib.probing.subject import Forward, Mode, Subject
 
 
 class LastPositionWatch(TorchFunctionMode):
-    """Keeps the latest (batch, time, features) tensor whose last position was cut out."""
+    """Keeps the latest (batch, seq_len, features) tensor whose last position was cut out."""
 
     def __init__(self, x: Tensor) -> None:
         super().__init__()

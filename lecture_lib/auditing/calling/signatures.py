@@ -79,7 +79,7 @@ def find_padding(subject: Subject, x: Tensor, last_only: bool) -> Padded | None:
         for true_is_real in (MASK_NAMES[name], not MASK_NAMES[name])
         for numbered in ([True, False] if "position_ids" in names else [False])
     ]
-    # Elsewhere "attention_mask" may well be a (time, time) pattern, so it has to prove itself.
+    # Elsewhere "attention_mask" may be a (seq_len, seq_len) pattern, so it is tested first.
     trusted = name != "attention_mask" or from_transformers(model)
     tolerance = max(subject.eps**0.5, 1e-3)
 

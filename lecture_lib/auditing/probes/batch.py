@@ -25,12 +25,12 @@ MAP_SIZE = 8
 
 def row_trials(bench: Bench, judge: Judge) -> Iterator[Trial]:
     """Split the rows by each bit of their number: some split then parts any two of them."""
-    batch, time = bench.x.shape[:2]
+    batch, seq_len = bench.x.shape[:2]
     n_bits = (batch - 1).bit_length()
     for turn in range(bench.affordable(0.02, 1, 32) // (2 * n_bits + 1) or 1):
         base = Call(bench.forward, bench.inputs.base(turn, bench.x))
         for bit in range(n_bits):
-            rows = (torch.arange(batch) // 2**bit % 2 == 1)[:, None].expand(batch, time)
+            rows = (torch.arange(batch) // 2**bit % 2 == 1)[:, None].expand(batch, seq_len)
             yield bench.trial(base, rows, ~rows, turn)
             yield bench.trial(base, ~rows, rows, turn)
         if judge.sampling:
@@ -62,7 +62,7 @@ def probe_batch(bench: Bench, judge: Judge) -> Finding | None:
         target=witness.target,
         size=witness.size,
         what=tr(
-            f"Changing row {row} at position {position} moved the output of row {other_row} at "
+            f"Changing row {row} at position {position} changed the output of row {other_row} at "
             f"position {other_position} by {witness.size:.2g}.",
             f"改动第 {row} 行的位置 {position}，第 {other_row} 行位置 {other_position} 的输出"
             f"变了 {witness.size:.2g}。",
@@ -97,15 +97,15 @@ def probe_row_place(bench: Bench) -> Finding | None:
         target=(row, position),
         size=size,
         what=tr(
-            f"The same sequence gives another output in row {other} than in row {row}: they "
+            f"The same sequence gives a different output in row {other} than in row {row}: they "
             f"differ by {size:.2g} at position {position}.",
             f"同一条序列，放在第 {other} 行和放在第 {row} 行，输出不一样："
             f"位置 {position} 相差 {size:.2g}。",
         ),
         cause=tr(
-            "Something is indexed by the row. A table of positions that was written for "
-            "(time, batch), as in pe[:len(x)], does that: count along dimension 1.",
-            "有东西是按行号取的。为 (time, batch) 写的位置表就会这样，比如 pe[:len(x)]："
+            "Something is indexed by the row. A positional encoding that was written for "
+            "(seq_len, batch), as in pe[:len(x)], does that: count along dimension 1.",
+            "某个量是按行号索引的。按 (seq_len, batch) 编写的位置编码就会这样，比如 pe[:len(x)]："
             "应当沿第 1 维数位置。",
         ),
     )
@@ -119,14 +119,14 @@ def likely_cause(module: nn.Module | None) -> str:
     parts = module.modules() if module is not None and from_torch else [module]
     if any(getattr(part, "batch_first", True) is False for part in parts):
         return tr(
-            "This layer has batch_first=False, torch's default, so it takes the rows for time. "
-            "Build it with batch_first=True.",
-            "这一层的 batch_first 是 torch 的默认值 False，于是把各行当成了时间维。"
+            "This layer has batch_first=False, torch's default, so it treats the batch axis as "
+            "the sequence axis. Build it with batch_first=True.",
+            "这一层的 batch_first 是 torch 的默认值 False，于是把批量维当成了序列维。"
             "请在构造时传入 batch_first=True。",
         )
     return tr(
-        "Something here mixes rows: batch and time in the wrong order, a reshape across rows, or "
-        "a statistic over the whole batch.",
-        "这里有运算混合了不同的行：可能是 batch 维和时间维颠倒、变形跨越了行，"
-        "或是在整个 batch 上求了统计量。",
+        "Something here mixes rows: the batch and sequence axes in the wrong order, a reshape "
+        "across rows, or a statistic over the whole batch.",
+        "这里有运算混合了不同的行：可能是批量维和序列维颠倒、变形跨越了行，"
+        "或是在整个批次上求了统计量。",
     )

@@ -28,19 +28,21 @@ class StepRaised(CannotProbe):
 
 def plans(bench: Bench) -> list[list[int]]:
     """The edges of the pieces: single tokens, a prompt and then single tokens, and chunks."""
-    time = bench.x.shape[1]
-    singles = [*range(min(time, 4 if bench.costly else MOST_SINGLE_STEPS)), time]
-    prompt = [0, *range(max(1, time - 3), time + 1)]
-    chunks = sorted({0, time // 4, time // 4 + 2, 2 * time // 3, time} & set(range(time + 1)))
+    seq_len = bench.x.shape[1]
+    singles = [*range(min(seq_len, 4 if bench.costly else MOST_SINGLE_STEPS)), seq_len]
+    prompt = [0, *range(max(1, seq_len - 3), seq_len + 1)]
+    chunks = sorted(
+        {0, seq_len // 4, seq_len // 4 + 2, 2 * seq_len // 3, seq_len} & set(range(seq_len + 1))
+    )
     if bench.brief:
-        return [short_plan(time)]
-    # Token by token is the dearest plan, and nobody decodes that way with gradients.
+        return [short_plan(seq_len)]
+    # Token by token is the most expensive plan, and nobody decodes that way with gradients.
     return [singles, prompt, chunks][int(bench.subject.mode.gradients) :]
 
 
-def short_plan(time: int) -> list[int]:
+def short_plan(seq_len: int) -> list[int]:
     """A prompt, a chunk and a single token."""
-    return sorted({0, time // 2, time - 1, time})
+    return sorted({0, seq_len // 2, seq_len - 1, seq_len})
 
 
 def in_pieces(step: Step, edges: list[int], x: Tensor) -> Tensor:
@@ -128,8 +130,8 @@ def describe_error(bench: Bench, error: StepRaised) -> Finding:
             "一次算完整条序列没有问题，按别的长度分段也可以。",
         ),
         cause=tr(
-            "A cached step expects one new token at a time. A chunk of several is what a long "
-            "prompt or a chat's next turn brings.",
+            "A cached step expects one new token at a time. But a long prompt, or the next "
+            "message of a chat, adds several tokens at once.",
             "带缓存的一步只考虑了每次一个新 token。可是很长的提示词、对话的下一轮，"
             "都会一次带来好几个。",
         )

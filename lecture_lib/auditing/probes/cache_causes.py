@@ -38,20 +38,20 @@ def likely_cause(
     if start == 0:
         return ""
     x = bench.x[:, :LONGEST]
-    time = x.shape[1]
-    n_old = time - min(end - start, 2)
-    position = n_old if bench.inner is None else time - 1
+    seq_len = x.shape[1]
+    n_old = seq_len - min(end - start, 2)
+    position = n_old if bench.inner is None else seq_len - 1
     try:
         should = tokens_read(bench, bench.forward, x, position)
-        does = tokens_read(bench, partial(in_pieces, [0, n_old, time]), x, position)
+        does = tokens_read(bench, partial(in_pieces, [0, n_old, seq_len]), x, position)
     except CannotProbe:
         return ""
     cached = {place for place in does if place < n_old}
     if any(place > position for place in does - should):
         return tr(
-            "In a chunk, the new tokens see each other's future. They are the last positions of "
-            "the keys: use causal_mask(n_new, n_keys).",
-            "一次输入多个新 token 时，它们看得见彼此的未来。它们是键的最后几个位置："
+            "In a chunk, a new token sees the new tokens after it. The queries are the last "
+            "positions of the keys: use causal_mask(n_new, n_keys).",
+            "一次输入多个新 token 时，靠前的新 token 能看到靠后的。查询对应的是键的最后几个位置："
             "请使用 causal_mask(n_new, n_keys)。",
         )
     if should - does and cached == set(range(position - n_old + 1)):
@@ -70,14 +70,15 @@ def likely_cause(
         )
     if any(word in class_name(module).lower() for word in ("embed", "position", "rotary")):
         return tr(
-            "The new tokens get the wrong positions. They must count on from the cache's length.",
-            "新 token 的位置编号不对，应当从缓存的长度接着往下数。",
+            "The new tokens get the wrong position ids. These must continue from the cache's "
+            "length.",
+            "新 token 的位置索引不对，应当从缓存的长度接着往下数。",
         )
     if does == should:
         return tr(
-            "The step reads the right tokens, and still gets another result. Check what else it "
-            "should carry on from the cache: a recurrent state, or the count of positions.",
-            "这一步读到的 token 是对的，结果却不一样。请检查它还应该从缓存接着往下算的东西，"
-            "比如循环状态或位置编号。",
+            "The step reads the correct tokens, but still gives a different result. Check what "
+            "else it should continue from the cache: a recurrent state, or the position ids.",
+            "这一步读到的 token 是对的，结果却不一样。请检查还有哪些量应当从缓存延续下来，"
+            "比如循环状态或位置索引。",
         )
     return ""

@@ -58,7 +58,7 @@ def probe_nan_calls(bench: Bench) -> Finding | None:
 def likely_cause(left_padded: bool) -> str:
     if left_padded:
         return tr(
-            "Left padding leaves a query with no visible key, and a softmax over nothing but "
+            "Left padding leaves a query with no visible key, and a softmax over a row with only "
             "-inf is NaN. Give such a row zeros, or let each position see itself.",
             "左侧填充使某些查询一个键也看不见，而全是 -inf 的一行做 softmax 会得到 NaN。"
             "应当让这样的行输出 0，或者让每个位置总能看见自己。",

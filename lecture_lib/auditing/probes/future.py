@@ -41,11 +41,11 @@ def cut_trials(bench: Bench, cuts: list[int], turn: int) -> Iterator[Trial]:
 
 def row_by_row(bench: Bench, cuts: list[int]) -> Iterator[Trial]:
     """For a costly model: each row of a call has a cut of its own."""
-    batch, time = bench.x.shape[:2]
+    batch, seq_len = bench.x.shape[:2]
     base = Call(bench.forward, bench.x)
     for first in range(0, len(cuts), batch):
         chosen = torch.tensor([cuts[(first + row) % len(cuts)] for row in range(batch)])
-        past = torch.arange(time) < chosen[:, None]  # (batch, time)
+        past = torch.arange(seq_len) < chosen[:, None]  # (batch, seq_len)
         yield bench.trial(base, ~past, past)
 
 
@@ -64,7 +64,7 @@ def search(bench: Bench, judge: Judge, trials: Iterable[Trial]) -> Witness | Non
 
 def probe_future(bench: Bench, judge: Judge, cuts: list[int]) -> Finding | None:
     mode = bench.subject.mode
-    # The cheapest mode gets the most rounds, to find leaks that only some tokens set off.
+    # The cheapest mode gets the most rounds, to find leaks that only some tokens trigger.
     n_calls = bench.affordable(0.15, 0, 200) if mode == MODES[0] else bench.affordable(0.04, 0, 64)
     n_rounds = max(1, min(24, n_calls // (len(cuts) + 1)))
     for turn in range(n_rounds):
@@ -83,15 +83,15 @@ def probe_future(bench: Bench, judge: Judge, cuts: list[int]) -> Finding | None:
 
 def influence_map(bench: Bench, judge: Judge, witness: Witness | None = None) -> Influence:
     """Change one position at a time, in one row. A long input shows a window of its positions."""
-    time = bench.x.shape[1]
+    seq_len = bench.x.shape[1]
     base, row, seed = Call(bench.forward, bench.x), 0, 0
-    places = list(range(min(time, MAP_SIZE)))
+    places = list(range(min(seq_len, MAP_SIZE)))
     if witness is None and bench.costly:  # the map of a sound model is only there to be looked at
         places = places[:SHORT_MAP_SIZE]
     if witness is not None:
         base, row, seed = witness.trial.before, witness.source[0], witness.trial.seed
         ends = (witness.target[1], witness.source[1])
-        nearest = sorted(range(time), key=lambda t: min(abs(t - end) for end in ends))
+        nearest = sorted(range(seq_len), key=lambda t: min(abs(t - end) for end in ends))
         places = sorted(nearest[:MAP_SIZE])
     columns = []
     for place in places:
@@ -113,7 +113,7 @@ def describe(bench: Bench, judge: Judge, witness: Witness, cause: str = "") -> F
         target=witness.target,
         size=size,
         what=tr(
-            f"Changing position {source} moved the output at position {target} by {size:.2g} "
+            f"Changing position {source} changed the output at position {target} by {size:.2g} "
             f"(row {row}).",
             f"改动位置 {source}，位置 {target} 的输出变了 {size:.2g}（第 {row} 行）。",
         ),
@@ -134,12 +134,14 @@ def likely_cause(module: nn.Module | None, influence: Influence) -> str:
         return batch_norm()
     if "Norm" in name and is_leaf(module):
         return tr(
-            "This norm takes its statistics over time. Normalise each token's features alone.",
-            "这个归一化层沿时间维求统计量。应当只在每个 token 自己的特征上做归一化。",
+            "This norm takes its statistics over the sequence axis. Normalise each token's "
+            "features alone.",
+            "这个归一化层沿序列维求统计量。应当只在每个 token 自己的特征上做归一化。",
         )
     if isinstance(module, nn.Conv1d | nn.Conv2d) or "Pool" in name:
         return tr(
-            "The window of this layer reaches ahead. Pad by kernel_size - 1 on the left only.",
+            "The window of this layer includes later positions. Pad by kernel_size - 1 on the "
+            "left only.",
             "这一层的窗口伸到了后面的位置。应当只在左侧填充 kernel_size - 1 个位置。",
         )
     if isinstance(module, nn.RNNBase) and module.bidirectional:
@@ -154,15 +156,15 @@ def likely_cause(module: nn.Module | None, influence: Influence) -> str:
     if n_pairs > 2 and len(ahead) == 1:
         return tr(
             "Only one pair of positions leaks: a wrong entry in a mask, a wrong index, or code "
-            "that only some tokens set off.",
+            "that only some tokens trigger.",
             "只有一对位置泄漏：可能是掩码里错了一格、下标写错，或是只有某些 token 才会触发的代码。",
         )
     if len(ahead) > 1 and max(ahead) < len(seen) / 2:
         return tr(
             f"Positions see up to {max(ahead)} ahead: a mask that is off by one, a centred "
             "window, a shift the wrong way, or heads split without a transpose.",
-            f"各位置最多能看到后面 {max(ahead)} 个位置：可能是掩码错了一位、窗口居中、"
-            "错位方向弄反，或是拆分多头时没有转置。",
+            f"各位置最多能看到后面 {max(ahead)} 个位置：可能是掩码偏了一位、窗口居中、"
+            "移位方向相反，或是拆分多头时没有转置。",
         )
     if isinstance(module, TORCH_ATTENTION):
         return tr(
@@ -179,7 +181,7 @@ def likely_cause(module: nn.Module | None, influence: Influence) -> str:
             "或是多头变形时没有转置。",
         )
     return tr(
-        "Something here mixes over time: attention without a working causal mask, a mean, max or "
+        "Something here mixes positions: attention without a working causal mask, a mean, max or "
         "norm over the sequence, or a reshape that cuts across positions.",
         "这里有运算混合了不同位置：可能是因果掩码没有生效的注意力，沿序列求的均值、最大值或归一化，"
         "也可能是跨越了位置的变形。",

@@ -1,4 +1,4 @@
-"""A time-first model takes the rows for time, which looks just like a batch_leak."""
+"""A sequence-first model treats the rows as positions, which looks just like a batch_leak."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +15,7 @@ from lecture_lib.probing.outputs import CannotProbe, per_position
 
 
 def is_time_first(bench: Bench) -> bool:
-    """Read as (time, batch), its rows stay apart, and it sees the past but not the future."""
+    """Read as (seq_len, batch), its rows stay apart, and it sees the past but not the future."""
 
     def transposed(x: Tensor) -> Tensor:
         given = x.transpose(0, 1).contiguous()
@@ -24,8 +24,8 @@ def is_time_first(bench: Bench) -> bool:
     def any_leak(trials: Iterable[Trial]) -> bool:
         return any(map(judge.convicts, trials))
 
-    batch, time = bench.x.shape[:2]
-    judge, x = Judge(bench.subject), bench.x if time > batch else bench.x.transpose(0, 1)
+    batch, seq_len = bench.x.shape[:2]
+    judge, x = Judge(bench.subject), bench.x if seq_len > batch else bench.x.transpose(0, 1)
     turned = replace(bench, forward=transposed, x=x.contiguous())
     try:
         if any_leak(row_trials(turned, judge)):
@@ -40,11 +40,11 @@ def is_time_first(bench: Bench) -> bool:
 
 def time_first_advice() -> str:
     return tr(
-        "the model takes (time, batch), and the audit gives (batch, time). Transpose the example "
-        "to batch first, and audit lambda x: model(x.transpose(0, 1)).transpose(0, 1). If the "
-        "model was meant to be batch first, this is a fault: build torch's layers with "
+        "the model takes (seq_len, batch), and the audit gives (batch, seq_len). Transpose the "
+        "example to batch first, and audit lambda x: model(x.transpose(0, 1)).transpose(0, 1). If "
+        "the model was meant to be batch first, this is a bug: build torch's layers with "
         "batch_first=True",
-        "模型接收的是 (time, batch)，审计给的却是 (batch, time)。请把示例转置成 batch 在前，"
-        "再审计 lambda x: model(x.transpose(0, 1)).transpose(0, 1)。如果模型本该是 batch 在前，"
-        "那这就是毛病：构造 torch 自带的层时请传入 batch_first=True",
+        "模型接收的是 (seq_len, batch)，审计给的却是 (batch, seq_len)。请把示例转置成批量维在前，"
+        "再审计 lambda x: model(x.transpose(0, 1)).transpose(0, 1)。如果模型本该是批量维在前，"
+        "这就是一处错误：构造 torch 自带的层时请传入 batch_first=True",
     )

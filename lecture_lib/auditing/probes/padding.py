@@ -19,9 +19,9 @@ from lecture_lib.probing.tracing import differ_at, first_parting, locate, trace
 
 AMOUNT_CAUSES = {
     "left": (
-        "What the pads hold does not matter, but their number does. If they shift the positions, "
-        "number the real tokens from 0, with mask.cumsum(-1) - 1.",
-        "填充里放什么没有影响，有多少个却有影响。如果是它们把位置编号推后了，"
+        "The content of the padding has no effect, but its length does. If it shifts the position "
+        "ids, number the real tokens from 0, with mask.cumsum(-1) - 1.",
+        "填充的内容不影响结果，填充的长度却有影响。如果是填充使位置索引后移了，"
         "请用 mask.cumsum(-1) - 1 让真实 token 从 0 开始编号。",
     ),
     "right": (
@@ -34,15 +34,15 @@ AMOUNT_CAUSES = {
 
 def layouts(bench: Bench, uneven: bool) -> list[tuple[str, Tensor]]:
     """(side, mask). Padding takes the place of tokens, so the input never grows too long."""
-    batch, time = bench.x.shape[:2]
-    half = max(1, time // 2)
+    batch, seq_len = bench.x.shape[:2]
+    half = max(1, seq_len // 2)
     lengths = [[half] * batch]
     if uneven:
-        lengths.append([(time - 1, 1, time, half)[row % 4] for row in range(batch)])
+        lengths.append([(seq_len - 1, 1, seq_len, half)[row % 4] for row in range(batch)])
     if bench.costly and uneven:  # one layout for each side, with the rows of both kinds in it
-        lengths = [[(half, time - 1, 1, time)[row % 4] for row in range(batch)]]
+        lengths = [[(half, seq_len - 1, 1, seq_len)[row % 4] for row in range(batch)]]
     sides = ["left"] if bench.brief and bench.causal else ["left", "right"]
-    return [(side, padding_mask(n, time, side)) for side in sides for n in lengths]
+    return [(side, padding_mask(n, seq_len, side)) for side in sides for n in lengths]
 
 
 def padded_call(bench: Bench, padding: Padded, real: Tensor) -> Call:
@@ -92,7 +92,7 @@ def probe_padding(bench: Bench, padding: Padded, found: set[str]) -> Iterator[Fi
             cause = tr(
                 "It shows only when a padding mask is passed, which then replaces the causal mask. "
                 "Merge the two.",
-                "只在传入填充掩码时出现：填充掩码顶替了因果掩码。应当把两者合并。",
+                "只在传入填充掩码时出现：填充掩码取代了因果掩码。应当把两者合并。",
             )
             yield future.describe(bench, judge, witness, cause)
 
@@ -109,7 +109,7 @@ def probe_contents(bench: Bench, calls: list[tuple[str, Tensor, Call]]) -> Findi
                 target=witness.target,
                 size=size,
                 what=tr(
-                    f"With {side} padding, changing the pad at position {source} moved the real "
+                    f"With {side} padding, changing the pad at position {source} changed the real "
                     f"token at position {target} by {size:.2g} (row {row}).",
                     f"在{chinese(side)}侧填充时，改动位置 {source} 的填充，位置 {target} 上真实 "
                     f"token 的输出变了 {size:.2g}（第 {row} 行）。",

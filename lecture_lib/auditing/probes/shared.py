@@ -1,4 +1,4 @@
-"""What all probes share: a budget, the search for one guilty input, and the making of a finding."""
+"""What all probes share: a budget, the search for the input at fault, and making a finding."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -47,7 +47,7 @@ class Bench:
         return max(least, min(most, fit))
 
     def cells(self, rows: int | slice = slice(None), times: int | slice = slice(None)) -> Tensor:
-        """(batch, time), true at [rows, times]."""
+        """(batch, seq_len), true at [rows, positions]."""
         cells = torch.zeros(self.x.shape[:2], dtype=torch.bool)
         cells[rows, times] = True
         return cells
@@ -110,7 +110,7 @@ def narrow(judge: Judge, trial: Trial) -> Witness:
     moved = judge.measure(trial)
     while True:
         differs = trial.before.x != trial.after.x
-        changed = differs.reshape(*differs.shape[:2], -1).any(dim=-1)  # (batch, time)
+        changed = differs.reshape(*differs.shape[:2], -1).any(dim=-1)  # (batch, seq_len)
         if changed.sum() <= 1:
             break
         first_half = changed & (changed.flatten().cumsum(0).view_as(changed) <= changed.sum() // 2)

@@ -38,13 +38,13 @@ def without_padding(bench: Bench, lengths: list[int], source: Tensor) -> Tensor:
 
 def find_source_mask(bench: Bench) -> Sourced | None:
     """Of the ways to pass it, the one for which "all are real" changes nothing."""
-    run, (batch, time) = bench.subject.run, bench.x.shape[:2]
+    run, (batch, seq_len) = bench.subject.run, bench.x.shape[:2]
     ways = source_mask_ways(bench.subject.model)
     if len(ways) == 1:
         return ways[0]
     for way in ways:
         with suppress(CannotProbe):
-            plain = run(partial(without_padding, bench, [time] * batch), bench.x)
+            plain = run(partial(without_padding, bench, [seq_len] * batch), bench.x)
             given = run(partial(with_padding, bench, way, bench.cells()), bench.x)
             if not gaps(plain, given, 1e-4).any():
                 return way
@@ -53,13 +53,15 @@ def find_source_mask(bench: Bench) -> Sourced | None:
 
 def probe_source(bench: Bench, sourced: Sourced, found: set[str]) -> Iterator[Finding | None]:
     """The example is both the source, which changes, and the target, which does not."""
-    batch, time = bench.x.shape[:2]
-    half = max(1, time // 2)
-    lengths = [half if "batch_leak" in found else (half, time - 1, 1)[i % 3] for i in range(batch)]
+    batch, seq_len = bench.x.shape[:2]
+    half = max(1, seq_len // 2)
+    lengths = [
+        half if "batch_leak" in found else (half, seq_len - 1, 1)[i % 3] for i in range(batch)
+    ]
     # The source may have a smaller vocabulary than the target, so stay within the example's.
     bench = replace(bench, inputs=Inputs(bench.inputs.example))
-    source = bench.inputs.grown(batch, time)
-    masks = [padding_mask(lengths, time, side) for side in ("right", "left")]
+    source = bench.inputs.grown(batch, seq_len)
+    masks = [padding_mask(lengths, seq_len, side) for side in ("right", "left")]
     calls = [(real, Call(partial(with_padding, bench, sourced, real), source)) for real in masks]
     if "non_finite" not in found:
         yield next(filter(None, (probe_finite(bench, call) for _, call in calls)), None)
@@ -81,7 +83,7 @@ def probe_contents(bench: Bench, calls: list[tuple[Tensor, Call]]) -> Finding | 
                 target=witness.target,
                 size=size,
                 what=tr(
-                    f"Changing the pad at position {pad} of the source moved the target at "
+                    f"Changing the pad at position {pad} of the source changed the target at "
                     f"position {position} by {size:.2g} (row {row}).",
                     f"改动源序列位置 {pad} 的填充，目标序列位置 {position} 的输出变了 {size:.2g}"
                     f"（第 {row} 行）。",
@@ -89,7 +91,8 @@ def probe_contents(bench: Bench, calls: list[tuple[Tensor, Call]]) -> Finding | 
                 cause=tr(
                     "The source's pads are read. Its mask is needed twice: in the encoder's "
                     "self-attention, and in every cross-attention.",
-                    "源序列的填充被读到了。它的掩码有两处要用：编码器的自注意力，以及每一层交叉注意力。",
+                    "源序列的填充被读到了。它的掩码有两处要用：编码器的自注意力，"
+                    "以及每一层交叉注意力。",
                 ),
             )
     return None
@@ -114,9 +117,9 @@ def probe_amount(bench: Bench, lengths: list[int], padded: Call) -> Finding | No
             f"相差 {size:.2g}。",
         ),
         cause=tr(
-            "What the pads hold does not matter, but their number does. A pad that is set to 0 "
-            "and not hidden still takes its share of a softmax or a mean.",
-            "填充里放什么没有影响，有多少个却有影响。只把填充置 0 而不挡住，它仍会在 softmax "
+            "The content of the padding has no effect, but its length does. A pad that is set to 0 "
+            "and not hidden still counts in a softmax or a mean.",
+            "填充的内容不影响结果，填充的长度却有影响。只把填充置 0 而不挡住，它仍会在 softmax "
             "或均值里占一份。",
         ),
     )

@@ -52,7 +52,7 @@ class MaskedTokenHead(nn.Module):
         self.output = nn.Linear(width, vocab_size)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.output(self.norm(self.activation(self.dense(x))))  # (..., vocabulary)
+        return self.output(self.norm(self.activation(self.dense(x))))  # (..., vocab_size)
 
 
 def build(config: Config) -> Encoder:

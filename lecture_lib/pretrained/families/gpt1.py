@@ -1,4 +1,4 @@
-"""GPT-1: GPT-2's parts in Post-Norm order, with no final norm."""
+"""GPT-1: GPT-2's parts in a Post-Norm block, with no final norm."""
 
 from torch import nn
 

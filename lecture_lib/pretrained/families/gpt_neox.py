@@ -1,4 +1,4 @@
-"""GPT-NeoX: LayerNorm, attention and feed-forward side by side, rotary on part of a head."""
+"""GPT-NeoX: LayerNorm, attention and feed-forward in parallel, RoPE on part of a head."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""LLaMA: Pre-Norm RMSNorm, rotary positions, grouped queries, SwiGLU."""
+"""LLaMA: Pre-Norm RMSNorm, RoPE, grouped-query attention, SwiGLU."""
 
 from torch import nn
 
@@ -35,7 +35,7 @@ def build(config: Config) -> DecoderOnly:
         config.refuse("sliding_window", "every token must see all of its past")
     eps, activation = config.number("rms_norm_eps", 1e-6), config.activation("hidden_act", "silu")
     rope = rope_settings(config, "rope_theta", "partial_rotary_factor", 1.0)
-    rope.require("partial_rotary_factor", 1.0, "this family turns the whole head")
+    rope.require("partial_rotary_factor", 1.0, "this family rotates the whole head")
     blocks = [
         Block(
             attention_norm=RMSNorm(width, eps),

@@ -27,7 +27,7 @@ class NormedHeads(nn.Module):
         self.norm = RMSNorm(head_width, eps)
 
     def forward(self, x: Tensor) -> Tensor:
-        heads = self.linear(x).unflatten(-1, (-1, len(self.norm.weight)))  # (..., heads, width)
+        heads = self.linear(x).unflatten(-1, (-1, len(self.norm.weight)))  # (..., n_heads, d_k)
         return self.norm(heads).flatten(-2)
 
 
@@ -53,7 +53,7 @@ def build_qwen2(config: Config) -> DecoderOnly:
 
 
 def build_qwen3(config: Config) -> DecoderOnly:
-    """Each head's query and key are normalised before they are turned."""
+    """Each head's query and key are normalised before RoPE rotates them."""
     head_width, eps = config.count("head_dim", 128), config.number("rms_norm_eps", 1e-6)
     model = as_llama(config, head_dim=head_width)
     for block in model.stack.blocks:

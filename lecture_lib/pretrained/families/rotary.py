@@ -1,4 +1,4 @@
-"""Rotary positions from either generation of config keys."""
+"""RoPE from either generation of config keys."""
 
 import math
 
@@ -38,7 +38,7 @@ def make_rotary(rope: Config, head_width: int) -> RotaryPositions:
     if width % 2 or not 0 < width <= head_width:
         rope.refuse(
             "partial_rotary_factor",
-            f"it (once rotary_pct) would turn {width} of a head's {head_width} features",
+            f"it (once rotary_pct) would rotate {width} of a head's {head_width} features",
         )
     base = positive(rope, "rope_theta")
     slowdown: Tensor | float = 1.0
@@ -50,7 +50,7 @@ def make_rotary(rope: Config, head_width: int) -> RotaryPositions:
 
 
 def slowdown_by_speed(rope: Config, speed: Tensor) -> Tensor:
-    """Fast pairs keep their speed, slow ones lose the whole factor, and those between blend."""
+    """High frequencies stay, low ones are divided by the factor, and those between blend."""
     low, high = rope.number("low_freq_factor"), rope.number("high_freq_factor")
     if high < low:
         rope.refuse("high_freq_factor", "it is below low_freq_factor")

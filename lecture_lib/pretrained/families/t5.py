@@ -46,7 +46,7 @@ NAMES = {
 
 
 class ScaledHead(nn.Module):
-    """Shrinks the vectors first, for a table whose size was chosen for embedding tokens."""
+    """Scales the vectors down first, since its weights have the scale of a token embedding."""
 
     def __init__(self, width: int, vocab_size: int, scale: float) -> None:
         super().__init__()
@@ -54,7 +54,7 @@ class ScaledHead(nn.Module):
         self.output = nn.Linear(width, vocab_size, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.output(x * self.scale)  # (..., vocabulary)
+        return self.output(x * self.scale)  # (..., vocab_size)
 
 
 def make_ffn(config: Config, width: int) -> nn.Module:
@@ -109,7 +109,7 @@ def build(config: Config) -> EncoderDecoder:
     tied = config.flag("tie_word_embeddings", True)
     scale = width**-0.5 if config.flag("scale_decoder_outputs", tied) else 1.0
     head = ScaledHead(width, vocab_size, scale)
-    # Since version 5, transformers leaves out a head that equals the table, whatever the key says.
+    # Since version 5, transformers leaves out an LM head equal to the embedding, whatever the key.
     if tied or not str(config.get("transformers_version", "4.")).startswith(("2.", "3.", "4.")):
         head.output.weight = encoder.tokens.weight
     ending = config.ending(vocab_size, eos=1, pad=0)

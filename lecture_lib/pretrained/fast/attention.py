@@ -40,7 +40,7 @@ def fused_attention(
     grouped = q.dim() == k.dim() == 4 and k.shape[1] < q.shape[1]
     if grouped and q.shape[2] == 1 and (mask is None or mask.dim() < 3 or mask.shape[-3] == 1):
         # A group's heads share their keys, just as the queries of one head do.
-        groups = q.reshape(*k.shape[:2], -1, q.shape[3])  # (batch, kv_heads, group, head_width)
+        groups = q.reshape(*k.shape[:2], -1, q.shape[3])  # (batch, n_kv_heads, group, d_k)
         mixed = F.scaled_dot_product_attention(groups, k, v, mask, scale=scale)
         return mixed.reshape(*q.shape[:3], -1)
     return F.scaled_dot_product_attention(q, k, v, mask, scale=scale, enable_gqa=grouped)

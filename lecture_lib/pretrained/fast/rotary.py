@@ -1,4 +1,4 @@
-"""Rotary positions for one token: a single matrix, which all layers share."""
+"""RoPE for one token: a single matrix, which all layers share."""
 
 from functools import lru_cache
 
@@ -19,7 +19,7 @@ def rotation_matrices(
 ) -> tuple[Tensor, ...]:
     """The plain code's own work: what it does to each unit vector, at some positions from `first`.
 
-    Each matrix is (head_width, head_width).
+    Each matrix is (d_k, d_k).
     """
     rotary = RotaryPositions(width)
     rotary.speed = torch.tensor(frequencies, dtype=torch.float32, device="cpu")
