@@ -2,7 +2,7 @@
 r"""
 # Exercises 0 · Tensors
 
-Each of these is a move that a later exercise needs. Allow about 30 minutes.
+Each exercise practises a tensor operation that you will need later. In the shapes, `batch` is the number of texts, `seq_len` is the sequence length, and `d_model` is the hidden size: the number of features of each token. Allow about 30 minutes.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time. Try a function on a small tensor of your own first, and print the shapes.
 
@@ -10,9 +10,9 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 0 · 张量
 
-这里的每一招，后面的练习都用得上。全部做完大约需要 30 分钟。
+这里的每道题都练习一种后面会用到的张量运算。形状中的 `batch` 是批量大小（batch size），即文本的段数；`seq_len` 是序列长度（sequence length）；`d_model` 是隐藏维度（hidden size），即每个 token 的特征数。全部做完大约需要 30 分钟。
 
-把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。写好函数之后，不妨先自己造一个小张量试一试，把形状打印出来看看。
+把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。写好函数之后，可以先构造一个小张量来测试，并打印各步的形状。
 """
 
 # %%
@@ -31,17 +31,17 @@ r"""
 
 *warm-up · 3 min*
 
-`x` is `(batch, time, width)`. Drop the first position of every text, and keep only the last `n` features: `(batch, time - 1, n)`. `n` is at least 1.
+`x` is `(batch, seq_len, d_model)`. Drop the first position of every text, and keep only the last `n` features. The result is `(batch, seq_len - 1, n)`. `n` is at least 1.
 
 <!-- zh -->
 
 ## 索引
 
-### 第 1 题 · 给三个维切片
+### 第 1 题 · 对三个维度切片
 
 *热身 · 3 分钟*
 
-`x` 的形状是 `(batch, time, width)`。请去掉每段文本的第一个位置，并且只保留最后 `n` 个特征，得到 `(batch, time - 1, n)`。`n` 至少是 1。
+`x` 的形状是 `(batch, seq_len, d_model)`。请去掉每段文本的第一个位置，并且只保留最后 `n` 个特征，得到 `(batch, seq_len - 1, n)`。`n` 至少是 1。
 """
 
 
@@ -63,7 +63,7 @@ r"""
 
 *core · 4 min*
 
-`grid` is `(n_rows, n_columns)`, and `columns`, `(n_rows,)`, names one column for each row. Return those entries, `(n_rows,)`. For `[[1, 2, 3], [4, 5, 6]]` and `[2, 0]`, that is `[3, 4]`.
+`grid` is `(n_rows, n_columns)`. `columns` is `(n_rows,)`, and holds one column index for each row. Return the entry of each row in that column, as a tensor of shape `(n_rows,)`. For `[[1, 2, 3], [4, 5, 6]]` and `[2, 0]`, the result is `[3, 4]`.
 
 <!-- zh -->
 
@@ -120,15 +120,15 @@ check("broadcast_shape", broadcast_shape)
 
 # %% [markdown]
 r"""
-### Exercise 4 · A mask of each with each
+### Exercise 4 · A mask over pairs of positions
 
 *core · 5 min*
 
-Return the boolean `(n, n)` mask whose entry `[i, j]` is True when `i` and `j` are at most `reach` apart. It needs no loop.
+Return the boolean `(n, n)` mask whose entry `[i, j]` is True when `i` and `j` are at most `reach` apart. You do not need a loop.
 
 <!-- zh -->
 
-### 第 4 题 · “每个对每个”的掩码
+### 第 4 题 · 位置两两之间的掩码
 
 *核心 · 5 分钟*
 
@@ -151,11 +151,11 @@ check("nearby_mask", nearby_mask)
 
 # %% [markdown]
 r"""
-### Exercise 5 · A mask with an axis too few
+### Exercise 5 · A mask with one axis fewer
 
 *core · 4 min*
 
-`x` is `(batch, time, width)`, and the boolean `keep` is `(batch, time)`. Return `x` with all the features set to 0 at each position where `keep` is False. Leave `x` itself as it is.
+`x` is `(batch, seq_len, d_model)`, and the boolean `keep` is `(batch, seq_len)`. Return `x` with all the features set to 0 at each position where `keep` is False. Do not change `x` itself.
 
 <!-- zh -->
 
@@ -163,7 +163,7 @@ r"""
 
 *核心 · 4 分钟*
 
-`x` 的形状是 `(batch, time, width)`，布尔张量 `keep` 的形状是 `(batch, time)`。凡是 `keep` 为 False 的位置，请把它的所有特征都置为 0，返回结果。不要改动 `x` 本身。
+`x` 的形状是 `(batch, seq_len, d_model)`，布尔张量 `keep` 的形状是 `(batch, seq_len)`。凡是 `keep` 为 False 的位置，请把它的所有特征都置为 0，返回结果。不要改动 `x` 本身。
 """
 
 
@@ -181,19 +181,19 @@ check("blank_out_positions", blank_out_positions)
 
 # %% [markdown]
 r"""
-### Exercise 6 · Back into its own row
+### Exercise 6 · The distance to a row's maximum
 
 *core · 3 min*
 
-`x` has any number of axes; call its last axis a row. Return how far each entry lies below the largest of its row. The row `[1, 3]` gives `[2, 0]`.
+`x` may have any number of axes. We call the numbers along its last axis a row. For each entry, return how much smaller it is than the largest entry of its row. For example, the row `[1, 3]` gives `[2, 0]`.
 
 <!-- zh -->
 
-### 第 6 题 · 用回自己那一行
+### 第 6 题 · 与所在行最大值的差
 
 *核心 · 3 分钟*
 
-`x` 可以有任意多维，我们把最后一维叫作一行。请返回每个数比它所在行的最大值小多少。例如由 `[1, 3]` 这一行得到 `[2, 0]`。
+`x` 可以有任意多维，我们把沿最后一维的一组数叫作一行。请返回每个数比它所在行的最大值小多少。例如由 `[1, 3]` 这一行得到 `[2, 0]`。
 """
 
 
@@ -213,29 +213,29 @@ check("gap_to_largest", gap_to_largest)
 r"""
 ## Reshaping
 
-### Exercise 7 · Move, then merge
+### Exercise 7 · Transpose, then merge
 
 *challenge · 5 min*
 
-Turn `(batch, time, width)` into `(time, batch * width)`. Row `t` holds the first text's features at position `t`, then the second text's, and so on. The right shape is not enough.
+Rearrange `x` from `(batch, seq_len, d_model)` into `(seq_len, batch * d_model)`. Row `t` holds the first text's features at position `t`, then the second text's, and so on. The check tests the order of the numbers as well as the shape.
 
 <!-- zh -->
 
 ## 变形
 
-### 第 7 题 · 先挪动，再合并
+### 第 7 题 · 先转置，再合并
 
 *挑战 · 5 分钟*
 
-请把 `(batch, time, width)` 变成 `(time, batch * width)`：第 `t` 行先放第一段文本在位置 `t` 的特征，再放第二段文本的，依此类推。光是形状对了还不够。
+请把 `x` 从 `(batch, seq_len, d_model)` 变成 `(seq_len, batch * d_model)`：第 `t` 行先放第一段文本在位置 `t` 的特征，再放第二段文本的，依此类推。不仅形状要对，各个数的排列顺序也要对。
 """
 
 
 # %%
 def texts_side_by_side(x):
     # <solution>
-    batch, time, width = x.shape
-    return x.transpose(0, 1).reshape(time, batch * width)
+    batch, seq_len, d_model = x.shape
+    return x.transpose(0, 1).reshape(seq_len, batch * d_model)
     # <blank>
     # raise NotImplementedError
     # </solution>
@@ -293,7 +293,7 @@ r"""
 
 *core · 2 min*
 
-A weight is $w = 2$, and the loss is $(w - 5)^2$. Where is $w$ after one step of SGD with a learning rate of 0.25?
+A weight is $w = 2$, and the loss is $(w - 5)^2$. What is $w$ after one step of SGD with a learning rate of 0.25?
 
 <!-- zh -->
 
@@ -301,7 +301,7 @@ A weight is $w = 2$, and the loss is $(w - 5)^2$. Where is $w$ after one step of
 
 *核心 · 2 分钟*
 
-权重 $w = 2$，损失是 $(w - 5)^2$。用学习率为 0.25 的 SGD 走一步之后，$w$ 是多少？
+权重 $w = 2$，损失是 $(w - 5)^2$。用学习率为 0.25 的 SGD 更新一步之后，$w$ 是多少？
 """
 
 # %%

@@ -2,7 +2,7 @@
 r"""
 # Exercises 1 · The causal mask
 
-Two discussion questions, then attention of your own. Allow about 45 minutes.
+You will answer two discussion questions, and then write scaled dot-product attention yourself. Allow about 45 minutes.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
 
@@ -10,7 +10,7 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 1 · 因果掩码
 
-先做两道思考题，再亲手写出注意力。全部做完大约需要 45 分钟。
+先做两道思考题，再自己实现缩放点积注意力（scaled dot-product attention）。全部做完大约需要 45 分钟。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
 """
@@ -48,7 +48,7 @@ r"""
 
 *warm-up · 2 min*
 
-**Predict.** Fill in the mask, with 1 where the row's position may see the column's, and 0 elsewhere. In code, that is a list of three rows.
+**Predict.** Fill in the causal mask. Put 1 in row $i$ and column $j$ if position $i$ may see position $j$, and 0 otherwise. In code, the mask is a list of three rows.
 
 <!-- zh -->
 
@@ -56,7 +56,7 @@ r"""
 
 *热身 · 2 分钟*
 
-**先猜一猜**：填出掩码。某一行的位置可以看某一列的位置，就填 1，否则填 0。写成代码，就是一个三行的列表。
+**先猜一猜**：写出因果掩码（causal mask）。如果位置 $i$ 可以看到位置 $j$，就在第 $i$ 行第 $j$ 列填 1，否则填 0。写成代码，就是一个三行的列表。
 """
 
 # %%
@@ -125,7 +125,7 @@ Which statement about the last position is true?
 - **A.** The mask never affects it, since its row of the mask is all True in every layer.
 - **B.** The mask affects it from layer 2, since deeper layers hide more of its row.
 - **C.** The mask affects it from layer 2, since the vectors that it reads have changed.
-- **D.** The mask affects it in every layer, since weight hidden in other rows moves to it.
+- **D.** The mask affects it in every layer, since the masked weight of other rows moves to it.
 
 <!-- zh -->
 
@@ -136,9 +136,9 @@ Which statement about the last position is true?
 关于最后一个位置，哪种说法是对的？
 
 - **A.** 掩码永远不影响它，因为它那一行在每一层都全是 True。
-- **B.** 从第二层起掩码会影响它，因为越深的层挡住它那一行的越多。
+- **B.** 从第二层起掩码会影响它，因为层越深，它那一行被挡住的越多。
 - **C.** 从第二层起掩码会影响它，因为它读到的向量已经变了。
-- **D.** 每一层掩码都会影响它，因为别的行被挡住的权重挪给了它。
+- **D.** 每一层掩码都会影响它，因为别的行被挡住的权重转移给了它。
 """
 
 # %%
@@ -159,7 +159,7 @@ Write two or three sentences between the quotes. No program scores them.
 
 <!-- zh -->
 
-**解释**：位置 2 被挡住了什么？位置 3 呢？位置 3 真的不受掩码影响吗？
+**解释**：位置 2 看不到哪些位置？位置 3 呢？位置 3 真的不受掩码影响吗？
 
 在引号之间写两三句话。这段文字不由程序评分。
 """
@@ -190,7 +190,7 @@ Position 2 sees positions 1 and 2; position 3 is hidden from it. Nothing is hidd
 <details>
 <summary>参考答案：写完自己的再打开</summary>
 
-位置 2 看得到位置 1 和 2，位置 3 被挡住了。位置 3 什么都没被挡住，所以在第一层里，不论有没有掩码，它的输出都是 $[1.503, 1.503]$。但掩码改变了位置 1 和 2 的输出，而下一层里位置 3 读到的键和值正来自它们。所以“不受影响”只对最后一个位置成立，而且只在第一层成立。
+位置 2 能看到位置 1 和 2，看不到位置 3。位置 3 能看到所有位置，所以在第一层里，不论有没有掩码，它的输出都是 $[1.503, 1.503]$。但掩码改变了位置 1 和 2 的输出，而下一层里位置 3 读到的键和值正来自它们。所以“不受影响”只对最后一个位置成立，而且只在第一层成立。
 
 </details>
 """
@@ -237,7 +237,7 @@ check("masked_weights", masked_weights)
 
 # %% [markdown]
 r"""
-**Run.** We mask that row before the softmax and after it. Then we raise the future's score, which should make no difference.
+**Run.** We mask that row before the softmax and after it. Then we raise the score of the future position, which should make no difference.
 
 <!-- zh -->
 
@@ -250,7 +250,7 @@ for last in (6, 36):
     row = torch.tensor([1.0, 3.0, last]).log()
     before = row.masked_fill(future, -math.inf).softmax(dim=-1)
     after = row.softmax(dim=-1).masked_fill(future, 0)
-    print(tr(f"the future's score is ln {last}", f"未来位置的分数是 ln {last}"))
+    print(tr(f"the future position's score is ln {last}", f"未来位置的分数是 ln {last}"))
     print(tr("    before:", "    之前："), *(f"{w:.3f}" for w in before))
     print(tr("    after: ", "    之后："), *(f"{w:.3f}" for w in after))
 
@@ -260,12 +260,12 @@ r"""
 
 *core · 2 min*
 
-What is wrong with only setting the future's weights to 0 after the softmax?
+What is wrong with only setting the weights of future positions to 0 after the softmax?
 
-- **A.** The future's scores are in the denominator, so they still move the output.
-- **B.** The future's values are still in the weighted sum, so they reach the output.
+- **A.** The future scores are in the denominator, so they still affect the output.
+- **B.** The future values are still in the weighted sum, so they reach the output.
 - **C.** Nothing leaks, but the output shrinks by a fixed factor in every layer.
-- **D.** Nothing leaks, but no gradient passes the zeros, so the model cannot train.
+- **D.** Nothing leaks, but no gradient passes through the zeros, so the model cannot train.
 
 <!-- zh -->
 
@@ -278,7 +278,7 @@ What is wrong with only setting the future's weights to 0 after the softmax?
 - **A.** 未来的分数留在分母里，仍然会改变输出。
 - **B.** 未来的值留在加权和里，仍然会进入输出。
 - **C.** 没有泄漏，只是每层的输出都缩小固定的倍数。
-- **D.** 没有泄漏，只是梯度过不了零，模型无法训练。
+- **D.** 没有泄漏，只是梯度无法通过这些零，模型无法训练。
 """
 
 # %%
@@ -307,8 +307,8 @@ Write two or three sentences between the quotes. No program scores them.
 # %%
 # <solution>
 b1_explanation = tr(
-    "Future scores become −∞ before the softmax, so they leave both the sum and the denominator.",
-    "在 softmax 之前把未来的分数设为 −∞，它们就同时退出了加权和与分母。",
+    "Future scores become −∞ before the softmax, so they drop out of the sum and the denominator.",
+    "在 softmax 之前把未来的分数设为 −∞，这些位置就既不参与加权求和，也不计入分母。",
 )
 # <blank>
 # b1_explanation = """
@@ -321,7 +321,7 @@ r"""
 <details>
 <summary>Model answer: open it once you have written yours</summary>
 
-After scaling and before the softmax, every score with $j > i$ is set to $-\infty$. Adding a matrix of 0 and $-\infty$ does the same. Since $e^{-\infty} = 0$, a future position gets no weight and adds nothing to the denominator, so neither its value nor its key can reach the output, and the visible weights sum to 1. A score of 0 would still earn weight. Zeroing after the softmax is right only if each row is then divided by its new sum.
+After scaling and before the softmax, every score with $j > i$ is set to $-\infty$. Adding a matrix of 0 and $-\infty$ does the same. Since $e^{-\infty} = 0$, a future position gets no weight and adds nothing to the denominator, so neither its value nor its key can reach the output, and the visible weights sum to 1. A score of 0 would not work, since $e^0 = 1$ still gives the position some weight. Setting weights to 0 after the softmax is correct only if each row is then divided by its new sum.
 
 </details>
 
@@ -330,7 +330,7 @@ After scaling and before the softmax, every score with $j > i$ is set to $-\inft
 <details>
 <summary>参考答案：写完自己的再打开</summary>
 
-在缩放之后、softmax 之前，把所有 $j > i$ 的分数设为 $-\infty$；加上一个由 0 和 $-\infty$ 组成的矩阵，效果相同。因为 $e^{-\infty} = 0$，未来位置既分不到权重，也不进入分母，它的值和键都影响不了输出，可见位置的权重之和也正好是 1。把分数设为 0 是不行的，0 分照样有权重。在 softmax 之后清零，则必须再把每一行除以新的总和才对。
+在缩放之后、softmax 之前，把所有 $j > i$ 的分数设为 $-\infty$；加上一个由 0 和 $-\infty$ 组成的矩阵，效果相同。因为 $e^{-\infty} = 0$，未来位置既分不到权重，也不进入分母，它的值和键都影响不了输出，可见位置的权重之和也正好是 1。把分数设为 0 是不行的，因为 $e^0 = 1$，这个位置仍会得到权重。在 softmax 之后清零，则必须再把每一行除以新的总和才对。
 
 </details>
 """
@@ -350,9 +350,9 @@ r"""
 
 *core · 12 min*
 
-Write it from the formula, without the library's `attention`, and return only the output, `(..., n_queries, d_value)`.
+Write scaled dot-product attention from its formula, without the library's `attention`. Return only the output, of shape `(..., n_queries, d_v)`.
 
-- `q` is `(..., n_queries, d)`, `k` is `(..., n_keys, d)` and `v` is `(..., n_keys, d_value)`. The dots stand for any number of leading axes, or none.
+- `q` is `(..., n_queries, d_k)`, `k` is `(..., n_keys, d_k)` and `v` is `(..., n_keys, d_v)`. `d_k` is the size of a query or a key, and `d_v` is the size of a value. The dots stand for any number of leading axes, or none.
 - `mask` is boolean, `(n_queries, n_keys)` or `(..., n_queries, n_keys)`, and True means "may be seen". It need not be a triangle. Every row sees at least one key.
 
 <!-- zh -->
@@ -361,9 +361,9 @@ Write it from the formula, without the library's `attention`, and return only th
 
 *核心 · 12 分钟*
 
-照着公式写，不要调用库里的 `attention`；只返回输出，形状为 `(..., n_queries, d_value)`。
+请根据公式实现缩放点积注意力，不要调用库里的 `attention`；只返回输出，形状为 `(..., n_queries, d_v)`。
 
-- `q` 是 `(..., n_queries, d)`，`k` 是 `(..., n_keys, d)`，`v` 是 `(..., n_keys, d_value)`。省略号表示前面可以有任意多个维度，也可以没有。
+- `q` 是 `(..., n_queries, d_k)`，`k` 是 `(..., n_keys, d_k)`，`v` 是 `(..., n_keys, d_v)`。`d_k` 是查询和键的维度，`d_v` 是值的维度。省略号表示前面可以有任意多个维度，也可以没有。
 - `mask` 是布尔张量，形状为 `(n_queries, n_keys)` 或 `(..., n_queries, n_keys)`，True 表示“可以看”。它不一定是三角形。每一行至少看得到一个键。
 """
 
@@ -383,11 +383,11 @@ check("masked_attention", masked_attention)
 
 # %% [markdown]
 r"""
-### Exercise 7 · Masking too late, and repairing it
+### Exercise 7 · Masking too late, and fixing it
 
 *challenge · 7 min*
 
-Someone took the softmax with no mask and threw the scores away. From those `weights`, `(..., n_queries, n_keys)`, and the boolean `mask`, `(n_queries, n_keys)`, recover the weights that masking first would have given.
+A program took the softmax with no mask, and did not keep the scores. You have only its `weights`, of shape `(..., n_queries, n_keys)`, and the boolean `mask`, of shape `(n_queries, n_keys)`. Return the weights that it would have computed if it had applied the mask before the softmax.
 
 <!-- zh -->
 
@@ -395,7 +395,7 @@ Someone took the softmax with no mask and threw the scores away. From those `wei
 
 *挑战 · 7 分钟*
 
-有人没加掩码就做了 softmax，还把分数扔掉了。请根据这份 `weights`（形状 `(..., n_queries, n_keys)`）和布尔掩码 `mask`（形状 `(n_queries, n_keys)`），还原出先加掩码时应有的权重。
+某个程序没有加掩码就做了 softmax，而且没有保留分数。请根据它得到的 `weights`（形状 `(..., n_queries, n_keys)`）和布尔掩码 `mask`（形状 `(n_queries, n_keys)`），还原出先加掩码时应有的权重。
 """
 
 
@@ -414,19 +414,19 @@ check("repair_weights", repair_weights)
 
 # %% [markdown]
 r"""
-### Exercise 8 · The best honest loss
+### Exercise 8 · The lowest loss of a causal model
 
 *challenge · 5 min*
 
-In a tiny language every sentence has four tokens: one of 8 names, one of 2 verbs, *the same name again*, and a full stop. The choices are fair and independent. As in the lesson, the sentences run on, so every name is predicted too, from the full stop before it. What is the lowest mean loss that a causal model can reach, in nats a token? Give three decimals or an expression.
+In a tiny language every sentence has four tokens: one of 8 names, one of 2 verbs, *the same name again*, and a full stop. All names are equally probable, so are the verbs, and the choices are independent. As in the lesson, a full stop comes before every sentence, so the first name is predicted too. What is the lowest mean loss that a causal model can reach, in nats per token? Give three decimals or an expression.
 
 <!-- zh -->
 
-### 第 8 题 · 诚实模型的最低损失
+### 第 8 题 · 因果模型的最低损失
 
 *挑战 · 5 分钟*
 
-有一种很小的语言，每句话四个 token：8 个名字之一、2 个动词之一、*再重复一遍同一个名字*、句号。每次选择都是等概率且相互独立的。和课里一样，句子是一句接一句的，所以每个名字也要由它前面的句号来预测。因果模型能达到的最低平均损失是每个 token 多少奈特？保留三位小数，或者直接写算式。
+有一种很小的语言，每句话四个 token：8 个名字之一、2 个动词之一、*再重复一遍同一个名字*、句号。每次选择都是等概率且相互独立的。和课文中一样，每句话前面都有一个句号，所以第一个名字也需要预测。因果模型能达到的最低平均损失是每个 token 多少奈特？保留三位小数，或者直接写算式。
 """
 
 # %%

@@ -2,7 +2,7 @@
 r"""
 # Exercises 4 · Where the norm goes
 
-Both norms, both orders, and a discussion question on gradients. Allow about 35 minutes.
+You will write LayerNorm and RMSNorm, write a Pre-Norm step and a Post-Norm step, and answer a discussion question on gradients. Allow about 35 minutes.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
 
@@ -10,7 +10,7 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 4 · 归一化放在哪里
 
-两种归一化、两种顺序，以及一道关于梯度的思考题。全部做完大约需要 35 分钟。
+你将实现 LayerNorm 和 RMSNorm，写出 Pre-Norm 和 Post-Norm 这两种归一化位置（norm placement），并回答一道关于梯度的思考题。全部做完大约需要 35 分钟。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
 """
@@ -65,7 +65,7 @@ r"""
 
 *core · 7 min*
 
-`x` is `(..., width)`; `weight` and `bias` are `(width,)`. Normalise over the last axis. Write it from the formula. If you use `torch.var`, read what its defaults are.
+`x` is `(..., d_model)`; `weight` and `bias` are `(d_model,)`. Write LayerNorm from its formula, and normalise over the last axis. If you use `torch.var`, check its default arguments first.
 
 <!-- zh -->
 
@@ -73,7 +73,7 @@ r"""
 
 *核心 · 7 分钟*
 
-`x` 的形状是 `(..., width)`，`weight` 和 `bias` 是 `(width,)`。请沿最后一维做归一化。请照着公式写；如果要用 `torch.var`，先看清它的默认参数。
+`x` 的形状是 `(..., d_model)`，`weight` 和 `bias` 是 `(d_model,)`。请根据公式实现 LayerNorm，沿最后一维做归一化。如果要用 `torch.var`，先看清它的默认参数。
 """
 
 
@@ -96,7 +96,7 @@ r"""
 
 *core · 5 min*
 
-The same shapes, and again over the last axis.
+Now write RMSNorm from its formula. `x` is `(..., d_model)` and `weight` is `(d_model,)`. Again, normalise over the last axis.
 
 <!-- zh -->
 
@@ -104,7 +104,7 @@ The same shapes, and again over the last axis.
 
 *核心 · 5 分钟*
 
-形状同上，也是沿最后一维。
+请根据公式实现 RMSNorm。`x` 的形状是 `(..., d_model)`，`weight` 是 `(d_model,)`，同样沿最后一维做归一化。
 """
 
 
@@ -135,11 +135,11 @@ r"""
 
 # %% [markdown]
 r"""
-### Exercise 4 · When the sublayer says nothing
+### Exercise 4 · When the sublayer returns zeros
 
 *warm-up · 3 min*
 
-**Predict.** The norm is a fresh LayerNorm, and the sublayer returns zeros. What does one step make of $[2, 6]$? Answer as `[Pre-Norm's output, Post-Norm's output]`.
+**Predict.** The norm is a newly initialised LayerNorm, and the sublayer returns zeros. What is the output of one residual step for the input $[2, 6]$? Answer as `[Pre-Norm's output, Post-Norm's output]`.
 
 <!-- zh -->
 
@@ -147,7 +147,7 @@ r"""
 
 *热身 · 3 分钟*
 
-**先猜一猜**：归一化用的是刚初始化的 LayerNorm，子层的输出全是零。$[2, 6]$ 经过一步之后变成什么？请按 `[Pre-Norm 的输出, Post-Norm 的输出]` 作答。
+**先猜一猜**：归一化用的是刚初始化的 LayerNorm，子层的输出全是零。$[2, 6]$ 经过一个残差步骤之后变成什么？请按 `[Pre-Norm 的输出, Post-Norm 的输出]` 作答。
 """
 
 # %%
@@ -162,20 +162,20 @@ check("silent_sublayer_outputs", silent_sublayer_outputs)
 
 # %% [markdown]
 r"""
-**Run.** The same silent step, and then its derivative at a vector of three features. Entry $(i, j)$ says how output $i$ moves with input $j$; a gradient is multiplied by this matrix on its way back.
+**Run.** We run that step, and then compute its derivative at a vector of three features. The derivative is a matrix, called the Jacobian. Entry $(i, j)$ says how much output $i$ changes when input $j$ changes. In backpropagation, the gradient is multiplied by this matrix.
 
 <!-- zh -->
 
-**运行**：先运行这一步，再求它在一个三维向量处的导数。矩阵的第 $(i, j)$ 项表示输出 $i$ 随输入 $j$ 怎样变化；梯度往回传时，乘的就是这个矩阵。
+**运行**：先运行这一步，再求它在一个三维向量处的导数。这个导数是一个矩阵，称为雅可比矩阵（Jacobian），其第 $(i, j)$ 项表示输出 $i$ 随输入 $j$ 怎样变化。反向传播（backpropagation）时，梯度要乘以这个矩阵。
 """
 
 # %%
-for name, wiring in [("Pre-Norm", pre_norm), ("Post-Norm", post_norm)]:
-    output = wiring(torch.tensor([2.0, 6.0]), [(LayerNorm(2), torch.zeros_like)])
+for name, placement in [("Pre-Norm", pre_norm), ("Post-Norm", post_norm)]:
+    output = placement(torch.tensor([2.0, 6.0]), [(LayerNorm(2), torch.zeros_like)])
     print(name, [round(value, 3) for value in output.tolist()])
     for i in range(3):
         start = torch.tensor([2.0, 6.0, 7.0], requires_grad=True)
-        wiring(start, [(LayerNorm(3), torch.zeros_like)])[i].backward()
+        placement(start, [(LayerNorm(3), torch.zeros_like)])[i].backward()
         print("   ", *(f"{value:6.2f}" for value in start.grad))
 
 # %% [markdown]
@@ -184,11 +184,11 @@ r"""
 
 *core · 3 min*
 
-Which account of the two orders is right?
+Which statement about Pre-Norm and Post-Norm is correct?
 
 - **A.** Pre-Norm adds before the sublayer, so its gradient can skip the sublayer.
-- **B.** Both add after the sublayer; only Pre-Norm has a way back that meets no norm.
-- **C.** Both add after the sublayer; Pre-Norm's main path crosses the norm, which smooths it.
+- **B.** Both add after the sublayer; only in Pre-Norm does the gradient have a path with no norm.
+- **C.** Both add after the sublayer; Pre-Norm's residual path crosses the norm, which smooths the gradient.
 - **D.** Only Pre-Norm has a residual, so Post-Norm's gradient must cross every sublayer.
 
 <!-- zh -->
@@ -197,11 +197,11 @@ Which account of the two orders is right?
 
 *核心 · 3 分钟*
 
-关于两种顺序，哪种说法是对的？
+关于 Pre-Norm 和 Post-Norm，哪种说法是对的？
 
 - **A.** Pre-Norm 在子层之前相加，所以梯度可以跳过子层。
 - **B.** 两者都在子层之后相加；只有 Pre-Norm 有一条不经归一化的回传路径。
-- **C.** 两者都在子层之后相加；Pre-Norm 的主路径先经过归一化，因而更平滑。
+- **C.** 两者都在子层之后相加；Pre-Norm 的残差通路经过归一化，因而梯度更平滑。
 - **D.** 只有 Pre-Norm 有残差，所以 Post-Norm 的梯度必须穿过每个子层。
 """
 
@@ -221,7 +221,7 @@ r"""
 
 *warm-up · 2 min*
 
-`norm` and `sublayer` are functions that keep their input's shape. Return the result of one residual step, without looking back at the formula.
+`norm` and `sublayer` are functions that keep their input's shape. Return the result of one Pre-Norm residual step. Try to write it without looking at the formula.
 
 <!-- zh -->
 
@@ -229,7 +229,7 @@ r"""
 
 *热身 · 2 分钟*
 
-`norm` 和 `sublayer` 都是不改变形状的函数。请返回一个残差步骤的结果，不要回头看公式。
+`norm` 和 `sublayer` 都是不改变形状的函数。请返回一个 Pre-Norm 残差步骤的结果，尽量不看公式。
 """
 
 
@@ -251,7 +251,7 @@ r"""
 
 *warm-up · 2 min*
 
-The same parts, in the original Transformer's order.
+With the same parts, return the result of one Post-Norm residual step, as in the original Transformer.
 
 <!-- zh -->
 
@@ -259,7 +259,7 @@ The same parts, in the original Transformer's order.
 
 *热身 · 2 分钟*
 
-部件相同，改用最初的 Transformer 的顺序。
+用同样的部件，返回一个 Post-Norm 残差步骤的结果。最初的 Transformer 采用的就是这种结构。
 """
 
 
@@ -277,13 +277,13 @@ check("post_norm_step", post_norm_step)
 
 # %% [markdown]
 r"""
-**Explain.** Where is the residual added in each order, and what does that do to the gradient?
+**Explain.** Where is the residual added in Pre-Norm and in Post-Norm, and what does that do to the gradient?
 
 Write two or three sentences between the quotes. No program scores them.
 
 <!-- zh -->
 
-**解释**：两种顺序里，残差各加在哪里？这对梯度有什么影响？
+**解释**：在 Pre-Norm 和 Post-Norm 中，残差各加在哪里？这对梯度有什么影响？
 
 在引号之间写两三句话。这段文字不由程序评分。
 """
@@ -292,7 +292,7 @@ Write two or three sentences between the quotes. No program scores them.
 # <solution>
 b2_explanation = tr(
     "Both add after the sublayer. Only in Pre-Norm does the gradient have a path with no norm.",
-    "两者都在子层之后相加。只有在 Pre-Norm 里，梯度才有一条不经过归一化的路。",
+    "两者都在子层之后相加。只有在 Pre-Norm 里，梯度才有一条不经过归一化的路径。",
 )
 # <blank>
 # b2_explanation = """
@@ -305,7 +305,9 @@ r"""
 <details>
 <summary>Model answer: open it once you have written yours</summary>
 
-In both orders the residual is added *after* the sublayer; only the norm's place differs. Pre-Norm keeps the norm on the branch, so a step's derivative is the identity plus the branch's share, and the gradient has an untouched path through all the blocks. Post-Norm normalises the sum, so the gradient crosses a norm at every step. That need not make it vanish: in the lesson, the trouble was that deep Post-Norm's gradients stayed large, and it stalled at a learning rate that Pre-Norm could take. Pre-Norm's price is a residual path that grows, and so a final norm.
+In both Pre-Norm and Post-Norm, the residual is added *after* the sublayer. Only the norm placement differs. Pre-Norm keeps the norm on the branch, so the derivative of a step is the identity plus the derivative of the branch. The gradient therefore has a path through all the blocks on which nothing changes it. Post-Norm normalises the sum, so the gradient passes through a norm at every step, and each norm rescales it.
+
+These formulas alone do not tell us whether the gradient vanishes, or which model trains better. In the lesson's small untrained models, the gradient of the last layer shrank with depth in Pre-Norm but not in Post-Norm, and the size of Post-Norm's early gradients depended on the seed. Larger models may behave differently. Pre-Norm also has a cost: its activations grow along the residual path, so it needs a final norm.
 
 </details>
 
@@ -314,7 +316,9 @@ In both orders the residual is added *after* the sublayer; only the norm's place
 <details>
 <summary>参考答案：写完自己的再打开</summary>
 
-两种顺序都是在子层*之后*加残差，区别只在归一化的位置。Pre-Norm 把归一化放在支路上，每一步的导数是单位矩阵加上支路的贡献，梯度有一条畅通无阻的路贯穿所有的块。Post-Norm 对相加的结果做归一化，梯度每一步都要穿过一次归一化。这不一定导致梯度消失：课文里的问题恰恰是深层 Post-Norm 的梯度一直偏大，在 Pre-Norm 还受得了的学习率下就停滞了。Pre-Norm 的代价是残差通路上的数值越来越大，因此最后还需要一次归一化。
+Pre-Norm 和 Post-Norm 都是在子层*之后*加残差，区别只在归一化位置。Pre-Norm 把归一化放在支路上，每一步的导数等于单位矩阵加上支路的导数，因此梯度有一条贯穿所有块的路径，沿这条路径传播时保持不变。Post-Norm 对相加的结果做归一化，梯度每一步都要经过一个归一化层，每次都会被重新缩放。
+
+仅凭这些公式，还不能断定梯度是否会消失，也不能断定哪种模型训练得更好。在课文中未经训练的小模型里，Pre-Norm 最后一层的梯度随深度增加而减小，Post-Norm 则不然；Post-Norm 靠前各层的梯度大小因随机种子而异。更大的模型未必如此。Pre-Norm 也有代价：激活值沿残差通路逐层增大，因此需要一个最终归一化层（final norm）。
 
 </details>
 """
@@ -334,7 +338,7 @@ r"""
 
 *challenge · 7 min*
 
-Models are often run in 16-bit floats, whose largest value is 65,504. This formula is right, yet for `torch.tensor([300.0, 300.0]).half()` it gives `[0, 0]` in place of `[1, 1]`. Mend it so that it works for any finite float16 `x`.
+Models are often run in 16-bit floats, whose largest value is 65,504. This formula is correct, but for `torch.tensor([300.0, 300.0]).half()` it gives `[0, 0]` instead of `[1, 1]`. Fix it so that it works for any finite float16 `x`.
 
 <!-- zh -->
 
@@ -349,9 +353,9 @@ Models are often run in 16-bit floats, whose largest value is 65,504. This formu
 # %%
 def half_rms_norm(x):
     # <solution>
-    wide = x.float()  # before the square, which is what overflows // 先转换再平方，溢出的正是平方
-    mean_square = wide.square().mean(dim=-1, keepdim=True)
-    return (wide / (mean_square + 1e-5).sqrt()).to(x.dtype)
+    upcast = x.float()  # convert first, since the square overflows // 平方会溢出，所以先转换
+    mean_square = upcast.square().mean(dim=-1, keepdim=True)
+    return (upcast / (mean_square + 1e-5).sqrt()).to(x.dtype)
     # <blank>
     # mean_square = x.square().mean(dim=-1, keepdim=True)
     # return x / (mean_square + 1e-5).sqrt()

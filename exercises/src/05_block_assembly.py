@@ -2,7 +2,7 @@
 r"""
 # Exercises 5 · Assembling the block
 
-Read a block, write its parts, mend two broken ones, and run a model on parts of your own. Allow about 60 minutes.
+You will read a block, write some of its parts, fix two functions that have bugs, and run a model with your own parts. Allow about 60 minutes.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
 
@@ -10,7 +10,7 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 5 · 组装解码器块
 
-读一个块，写出它的部件，修好两段有错的代码，最后让模型用你自己写的部件运行。全部做完大约需要 60 分钟。
+你将阅读一个块的代码，实现它的部件，修正两个有错的函数，最后用自己写的部件运行模型。全部做完大约需要 60 分钟。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
 """
@@ -32,7 +32,7 @@ r"""
 
 <!-- zh -->
 
-## 读部件，写部件
+## 阅读与实现部件
 """
 
 # %% [markdown]
@@ -41,7 +41,7 @@ r"""
 
 *core · 4 min*
 
-The names are no help here. What is this block?
+The variable names in this code have no meaning, so follow the computation. What kind of block is it?
 
 ```python
 def f(z, g):
@@ -65,7 +65,7 @@ def layer(z, p):
 
 *核心 · 4 分钟*
 
-这里的变量名帮不上忙。这是一个什么样的块？
+下面的变量名没有任何含义，请根据计算过程判断：这是一个什么样的块？
 
 ```python
 def f(z, g):
@@ -100,7 +100,7 @@ r"""
 
 *core · 6 min*
 
-Turn `(batch, time, width)` into `(batch, n_heads, time, width / n_heads)`. Head 0 takes the first slice of each token's features, head 1 the next, and so on. The right shape is not enough.
+Rearrange `x` from `(batch, seq_len, d_model)` into `(batch, n_heads, seq_len, d_k)`, where the head dimension `d_k` is `d_model / n_heads`. Head 0 takes the first slice of each token's features, head 1 the next, and so on. The check tests the order of the numbers as well as the shape.
 
 <!-- zh -->
 
@@ -108,15 +108,15 @@ Turn `(batch, time, width)` into `(batch, n_heads, time, width / n_heads)`. Head
 
 *核心 · 6 分钟*
 
-把 `(batch, time, width)` 变成 `(batch, n_heads, time, width / n_heads)`。第 0 个头取每个 token 的第一段特征，第 1 个头取下一段，依此类推。光是形状对还不够。
+请把 `x` 从 `(batch, seq_len, d_model)` 变成 `(batch, n_heads, seq_len, d_k)`，其中头维度（head dimension）`d_k` 等于 `d_model / n_heads`。第 0 个头取每个 token 的第一段特征，第 1 个头取下一段，依此类推。不仅形状要对，各个数的排列顺序也要对。
 """
 
 
 # %%
 def split_heads(x, n_heads):
     # <solution>
-    batch, time, width = x.shape
-    return x.reshape(batch, time, n_heads, width // n_heads).transpose(1, 2)
+    batch, seq_len, d_model = x.shape
+    return x.reshape(batch, seq_len, n_heads, d_model // n_heads).transpose(1, 2)
     # <blank>
     # raise NotImplementedError
     # </solution>
@@ -131,7 +131,7 @@ r"""
 
 *core · 5 min*
 
-`x` is `(..., width)`. `w_gate` and `w_up` are `(width, hidden)`, and `w_down` is `(hidden, width)`. There are no biases. $\text{SiLU}(z) = z \cdot \text{sigmoid}(z)$ is `F.silu`.
+Write the SwiGLU feed-forward network. `x` is `(..., d_model)`. `w_gate` and `w_up` are `(d_model, d_ff)`, and `w_down` is `(d_ff, d_model)`, where `d_ff` is the intermediate size. There are no biases. The activation function $\text{SiLU}(z) = z \cdot \text{sigmoid}(z)$ is `F.silu`.
 
 <!-- zh -->
 
@@ -139,7 +139,7 @@ r"""
 
 *核心 · 5 分钟*
 
-`x` 的形状是 `(..., width)`；`w_gate` 和 `w_up` 是 `(width, hidden)`，`w_down` 是 `(hidden, width)`。没有偏置。$\text{SiLU}(z) = z \cdot \text{sigmoid}(z)$，也就是 `F.silu`。
+请实现 SwiGLU 前馈网络。`x` 的形状是 `(..., d_model)`；`w_gate` 和 `w_up` 是 `(d_model, d_ff)`，`w_down` 是 `(d_ff, d_model)`，其中 `d_ff` 是中间维度（intermediate size）。没有偏置。激活函数是 $\text{SiLU}(z) = z \cdot \text{sigmoid}(z)$，也就是 `F.silu`。
 """
 
 
@@ -161,7 +161,7 @@ r"""
 
 *warm-up · 4 min*
 
-A decoder block has width 10 and 2 heads, RMSNorm, SwiGLU with a hidden width of 30, and no biases. How many parameters has it?
+A decoder block has a hidden size of $d_\text{model} = 10$ and 2 heads. It uses RMSNorm, and SwiGLU with an intermediate size of $d_\text{ff} = 30$. It has no biases. How many parameters does it have?
 
 <!-- zh -->
 
@@ -169,7 +169,7 @@ A decoder block has width 10 and 2 heads, RMSNorm, SwiGLU with a hidden width of
 
 *热身 · 4 分钟*
 
-一个解码器块的宽度是 10，有 2 个头，使用 RMSNorm 和隐藏宽度为 30 的 SwiGLU，没有偏置。它一共有多少个参数？
+一个解码器块的隐藏维度（hidden size）$d_\text{model} = 10$，有 2 个头，使用 RMSNorm 和中间维度 $d_\text{ff} = 30$ 的 SwiGLU，没有偏置。它一共有多少个参数？
 """
 
 # %%
@@ -188,7 +188,7 @@ r"""
 
 *core · 6 min*
 
-`real`, `(batch, time)`, is True on real tokens. Return the boolean `(batch, time, time)` mask under which no position sees the future or a pad. A pad's own row follows the same rule as any other. You may use `causal_mask`, but not `merge_masks`.
+`real` is `(batch, seq_len)`. It is True on real tokens and False on padding. Return the boolean `(batch, seq_len, seq_len)` mask under which no position sees a later position or a padding token. The row of a padding token follows the same rule as any other row. You may use `causal_mask`, but not `merge_masks`.
 
 <!-- zh -->
 
@@ -196,7 +196,7 @@ r"""
 
 *核心 · 6 分钟*
 
-`real` 的形状是 `(batch, time)`，在真实 token 处为 True。请返回 `(batch, time, time)` 的布尔掩码，使任何位置都看不到未来，也看不到填充。填充自己所在的行，规则和别的行一样。可以用 `causal_mask`，但不要用 `merge_masks`。
+`real` 的形状是 `(batch, seq_len)`，在真实 token 处为 True，在填充（padding）处为 False。请返回 `(batch, seq_len, seq_len)` 的布尔掩码，使任何位置都看不到未来，也看不到填充。填充位置对应的行也遵循同样的规则。可以用 `causal_mask`，但不要用 `merge_masks`。
 """
 
 
@@ -216,13 +216,13 @@ check("decoder_mask", decoder_mask)
 r"""
 ## Find the bugs
 
-Both functions run and return the right shape. Each has **two** faults. Mend them in place; once one is gone, the check can name the other.
+Both functions run and return the correct shape, but each has **two** bugs. Fix them in the cell. Once you have fixed one, the check can tell you about the other.
 
 <!-- zh -->
 
 ## 找错
 
-下面两个函数都能运行，返回的形状也对，但各有**两处**错误。请直接在原处修改；改好一处之后，检查就能说出另一处是什么。
+下面两个函数都能运行，返回的形状也对，但各有**两处**错误。请直接在原处修改；改正一处之后，检查就能指出另一处。
 """
 
 # %% [markdown]
@@ -231,7 +231,7 @@ r"""
 
 *core · 8 min*
 
-`q`, `k`, `v` and the result are `(batch, time, width)`, and `mask` is `(time, time)`.
+This should be multi-head attention. `q`, `k`, `v` and the result are `(batch, seq_len, d_model)`, and `mask` is `(seq_len, seq_len)`.
 
 <!-- zh -->
 
@@ -239,24 +239,24 @@ r"""
 
 *核心 · 8 分钟*
 
-`q`、`k`、`v` 和返回值的形状都是 `(batch, time, width)`，`mask` 是 `(time, time)`。
+这个函数应当实现多头注意力（multi-head attention）。`q`、`k`、`v` 和返回值的形状都是 `(batch, seq_len, d_model)`，`mask` 是 `(seq_len, seq_len)`。
 """
 
 
 # %%
 def attend_in_heads(q, k, v, mask, n_heads):
     # <solution>
-    batch, time, width = q.shape
-    q, k, v = (torch.stack(x.split(width // n_heads, dim=-1), dim=1) for x in (q, k, v))
-    scores = q @ k.transpose(-2, -1) / math.sqrt(width // n_heads)
+    batch, seq_len, d_model = q.shape
+    q, k, v = (torch.stack(x.split(d_model // n_heads, dim=-1), dim=1) for x in (q, k, v))
+    scores = q @ k.transpose(-2, -1) / math.sqrt(d_model // n_heads)
     mixed = scores.masked_fill(~mask, -math.inf).softmax(dim=-1) @ v
-    return mixed.transpose(1, 2).reshape(batch, time, width)
+    return mixed.transpose(1, 2).reshape(batch, seq_len, d_model)
     # <blank>
-    # batch, time, width = q.shape
-    # q, k, v = (torch.stack(x.split(width // n_heads, dim=-1), dim=1) for x in (q, k, v))
-    # scores = q @ k.transpose(-2, -1) / math.sqrt(width)
+    # batch, seq_len, d_model = q.shape
+    # q, k, v = (torch.stack(x.split(d_model // n_heads, dim=-1), dim=1) for x in (q, k, v))
+    # scores = q @ k.transpose(-2, -1) / math.sqrt(d_model)
     # mixed = scores.masked_fill(~mask, -math.inf).softmax(dim=-1) @ v
-    # return mixed.reshape(batch, time, width)
+    # return mixed.reshape(batch, seq_len, d_model)
     # </solution>
 
 
@@ -288,15 +288,15 @@ def block_forward(x, norm1, attend, norm2, ffn):
     mixed = attend(normed)
     h = x + mixed
     normed = norm2(h)
-    thought = ffn(normed)
-    return h + thought
+    transformed = ffn(normed)
+    return h + transformed
     # <blank>
     # normed = norm1(x)
     # mixed = attend(normed)
     # h = x + mixed
     # normed = norm1(h)
-    # thought = ffn(normed)
-    # return x + thought
+    # transformed = ffn(normed)
+    # return x + transformed
     # </solution>
 
 
@@ -318,11 +318,11 @@ r"""
 
 *challenge · 20 min*
 
-Write three functions from plain tensor operations. They replace every attention, norm and residual step of the library's model, whose logits must stay the same. Each returns the shape of its first argument.
+Write three functions from plain tensor operations. They replace every attention, norm and residual step of the library's model, whose logits must stay the same. Each returns a tensor with the shape of its first argument.
 
-- `my_attention`: `q`, `k` and `v` are already projected, `(batch, time, width)`, and not yet split into heads. `mask` is boolean, `(time, time)`, and not always causal.
+- `my_attention`: `q`, `k` and `v` are `(batch, seq_len, d_model)`. They are already projected, but not yet split into heads. `mask` is boolean, `(seq_len, seq_len)`, and not always causal.
 - `my_norm`: LayerNorm, or RMSNorm when `bias` is `None`.
-- `my_step`: one residual step; `order` is `"pre"` or `"post"`.
+- `my_step`: one residual step; `order` is the norm placement, `"pre"` or `"post"`.
 
 <!-- zh -->
 
@@ -332,9 +332,9 @@ Write three functions from plain tensor operations. They replace every attention
 
 只用基本的张量运算写三个函数。它们会替换掉库模型里所有的注意力、归一化和残差步骤，而模型的 logits 必须保持不变。每个函数返回值的形状都和它的第一个参数相同。
 
-- `my_attention`：`q`、`k`、`v` 已经做过投影，形状是 `(batch, time, width)`，还没有拆成多个头。`mask` 是 `(time, time)` 的布尔张量，不一定是因果掩码。
+- `my_attention`：`q`、`k`、`v` 已经做过投影，形状是 `(batch, seq_len, d_model)`，还没有拆成多个头。`mask` 是 `(seq_len, seq_len)` 的布尔张量，不一定是因果掩码。
 - `my_norm`：LayerNorm；当 `bias` 是 `None` 时则是 RMSNorm。
-- `my_step`：一个残差步骤；`order` 是 `"pre"` 或 `"post"`。
+- `my_step`：一个残差步骤；`order` 是归一化位置，取 `"pre"` 或 `"post"`。
 """
 
 
@@ -377,11 +377,11 @@ check("capstone", capstone)
 
 # %% [markdown]
 r"""
-Once it passes, see for yourself on a deeper model that the check has never used.
+Once the check passes, try your parts in a deeper model, which the check does not use.
 
 <!-- zh -->
 
-通过之后，再找一个更深的、检查从没用过的模型，亲眼验证一下。
+通过之后，再用一个更深的模型验证你的部件。检查中没有用到这个模型。
 """
 
 # %%

@@ -24,7 +24,7 @@ CHINESE = {
         "至少用 float32 求平方：300 的平方在 float16 里会溢出。"
     ),
     "The norm is on the branch, so the residual path carries x unchanged.": (
-        "归一化在分支上，所以 x 沿残差通路原样传递。"
+        "归一化在支路上，所以 x 沿残差通路原样传递。"
     ),
     "Add first, then normalise the sum: the norm is on the residual path.": (
         "先相加，再对和做归一化：归一化在残差通路上。"

@@ -17,7 +17,7 @@ MAX_DIMENSIONS = 8
 MAX_SHOWN = 16  # feedback writes out no tensor with more entries
 NOT_BOOLEAN = Mistake(
     "mask_not_boolean",
-    ("A mask of other values than True and False", "掩码里有 True、False 以外的值"),
+    ("A mask with values other than True and False", "掩码里有 True、False 以外的值"),
     (
         "A mask here holds only True and False (or 1 and 0), where True means 'may be seen'. Yours "
         "holds other values. −∞ belongs in the scores, and conditions are joined with `&`.",

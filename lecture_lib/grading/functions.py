@@ -46,9 +46,9 @@ ENDLESS = general(
     "如果用了 `while`，循环里有没有什么会改变它的条件？",
 )
 SHORTCUT = general(
-    "library_shortcut", ("The library did the work", "直接调用了库里的实现"),
-    "The result is right, but the library's `{name}` worked it out, and the task is to write that "
-    "yourself. Build it from tensor operations.",
+    "library_shortcut", ("The library's function is called", "直接调用了库里的实现"),
+    "The result is correct, but the library's `{name}` worked it out, and the task is to write "
+    "that yourself. Build it from tensor operations.",
     "结果是对的，但它是库里的 `{name}` 算出来的，而这道题正是要你自己写。请用张量运算把它写出来。",
 )
 NO_RETURN = general(

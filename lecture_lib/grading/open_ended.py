@@ -30,8 +30,8 @@ NO_SUPER = general(
 )
 NO_FORWARD = general(
     "forward_missing", ("A module with no `forward`", "模块没有 `forward`"),
-    "A module is called that has no `forward`. Check that method's spelling and indentation. An "
-    "`nn.ModuleList` has none: loop over it.",
+    "Your code calls a module that has no `forward`. Check that method's spelling and "
+    "indentation. An `nn.ModuleList` has none: loop over it.",
     "被调用的模块没有 `forward`。请检查这个方法的拼写和缩进。`nn.ModuleList` 没有 `forward`，"
     "要用循环逐个调用。",
 )

@@ -9,21 +9,21 @@ from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.values import ValueExercise
 
 NOTEBOOK = "00_tensors"
-SMALL = ("a small table", "一张小表")
+SMALL = ("a small matrix", "一个小矩阵")
 UNEQUAL = ("sizes that all differ", "各维大小互不相同")
 
 ALIGNED_FROM_LEFT = Mistake(
     "shapes_aligned_from_left",
     ("Shapes lined up from the left", "形状从左边对齐了"),
     (
-        "You lined the shapes up from the left. Write one under the other so that their last "
-        "numbers meet.",
-        "你把两个形状从左边对齐了。请把它们上下写好，让最后一个数对在一起。",
+        "You lined the shapes up from the left. Write one under the other, with their last "
+        "numbers in the same column.",
+        "你把两个形状从左边对齐了。请把它们上下排列，使两者的最后一个数对齐。",
     ),
 )
 BIAS_NOT_COUNTED = Mistake(
     "bias_not_counted",
-    ("The bias is not counted", "没有数偏置"),
+    ("The bias is not counted", "没有计入偏置"),
     (
         "A linear layer holds more than its matrix. What does it add to each output?",
         "线性层里不只有一个矩阵。它还给每个输出加上了什么？",
@@ -33,33 +33,34 @@ WHAT_IS_A_PARAMETER = Mistake(
     "tensor_taken_for_parameter",
     ("Which tensors are weights", "分不清哪些张量是权重"),
     (
-        "The linear layer is counted rightly. Of the other two tensors, only one is a weight: "
-        "look at what each is wrapped in.",
-        "线性层数对了。另外两个张量里只有一个是权重：看看它们各自包在什么里面。",
+        "The linear layer is counted correctly. Of the other two tensors, only one is a weight: "
+        "look at how each of them is created.",
+        "线性层的权重个数是对的。另外两个张量里只有一个是权重：请看它们各自是怎样创建的。",
     ),
 )
 STEP_UPHILL = Mistake(
     "step_along_gradient",
-    ("A step uphill", "朝上坡走了一步"),
+    ("A step that raises the loss", "更新方向使损失增大"),
     (
-        "You moved with the gradient, which raises the loss. Work out the loss at your answer.",
-        "你是顺着梯度走的，这会让损失变大。不妨算一算你的答案处损失是多少。",
+        "You moved in the direction of the gradient, which raises the loss. Work out the loss at "
+        "your answer.",
+        "你沿着梯度的方向更新了权重，这会让损失变大。不妨算一算你的答案处损失是多少。",
     ),
 )
 RATE_LEFT_OUT = Mistake(
     "learning_rate_left_out",
     ("No learning rate", "漏了学习率"),
     (
-        "You subtracted the whole gradient. The optimiser takes only a share of it.",
-        "你把整个梯度都减掉了。优化器每一步只走它的一部分。",
+        "You subtracted the whole gradient. SGD first multiplies it by the learning rate.",
+        "你减去了整个梯度。SGD 要先把梯度乘以学习率。",
     ),
 )
 SLOPE_OF_SQUARE = Mistake(
     "slope_of_square",
-    ("The slope of a square", "平方的斜率"),
+    ("The derivative of a square", "平方的导数"),
     (
-        "Your step is half as long as it should be. What is the slope of u² at u?",
-        "你这一步只走了一半。u² 在 u 处的斜率是多少？",
+        "Your step is half as long as it should be. What is the derivative of u²?",
+        "你的更新量只有正确值的一半。u² 的导数是什么？",
     ),
 )
 
@@ -77,11 +78,12 @@ EXERCISES = [
         id="trim_tensor",
         notebook=NOTEBOOK,
         number=1,
-        name=("Slicing three axes", "给三个维切片"),
+        name=("Slicing three axes", "对三个维度切片"),
         hints=[
             (
-                "Give one slice for each axis, with commas between them. The first takes all.",
-                "每一维写一个切片，用逗号隔开。第一维全要。",
+                "Give one slice for each axis, with commas between them. The first slice keeps "
+                "its whole axis.",
+                "每一维写一个切片，用逗号隔开。第一维全部保留。",
             ),
             (
                 "For a list, `a[1:]` drops the first entry and `a[-2:]` keeps the last two.",
@@ -125,9 +127,10 @@ EXERCISES = [
         name=("The shape of a sum", "和的形状"),
         hints=[
             (
-                "Line the shapes up from the right. A missing axis counts as 1, and a 1 stretches "
-                "to the length that it meets.",
-                "把两个形状从右往左对齐。缺少的维当作 1，而 1 会被拉伸到对方的长度。",
+                "Line the shapes up from the right. A missing axis counts as 1, and an axis of "
+                "length 1 is repeated to match the other tensor.",
+                "把两个形状从右往左对齐。缺少的维当作 1，长度为 1 的维会被重复到与另一个张量相同的"
+                "长度。",
             )
         ],
         right=[2, 1, 3],
@@ -141,16 +144,16 @@ EXERCISES = [
         id="nearby_mask",
         notebook=NOTEBOOK,
         number=4,
-        name=("A mask of each with each", "“每个对每个”的掩码"),
+        name=("A mask over pairs of positions", "位置两两之间的掩码"),
         hints=[
             (
-                "A column of 0, 1, 2, … minus a row of 0, 1, 2, … is the table of i − j.",
-                "一列 0, 1, 2, … 减去一行 0, 1, 2, …，就是 i − j 的表。",
+                "A column of 0, 1, 2, … minus a row of 0, 1, 2, … is the matrix of i − j.",
+                "一列 0, 1, 2, … 减去一行 0, 1, 2, …，就得到由 i − j 组成的矩阵。",
             ),
             (
-                "`torch.arange(n)[:, None]` is that column. Compare the table with `reach` on both "
-                "sides and join the two with `&`, or use `.abs()`.",
-                "`torch.arange(n)[:, None]` 就是那一列。把表和 `reach` 从两边各比较一次，"
+                "`torch.arange(n)[:, None]` is that column. Compare the matrix with a lower and "
+                "an upper limit and combine the results with `&`, or use `.abs()`.",
+                "`torch.arange(n)[:, None]` 就是那一列。把这个矩阵与上、下两个界限各比较一次，"
                 "再用 `&` 合起来；也可以用 `.abs()`。",
             ),
         ],
@@ -166,13 +169,13 @@ EXERCISES = [
         id="blank_out_positions",
         notebook=NOTEBOOK,
         number=5,
-        name=("A mask with an axis too few", "少了一维的掩码"),
+        name=("A mask with one axis fewer", "少了一维的掩码"),
         hints=[
             (
-                "Lined up from the right, `keep`'s time axis would meet `x`'s features. Where "
-                "does `keep` need an axis of length 1?",
-                "从右往左对齐时，`keep` 的时间维会对上 `x` 的特征维。`keep` 该在哪里添一个长度为 1 "
-                "的维？",
+                "Lined up from the right, the `seq_len` axis of `keep` would be matched with the "
+                "`d_model` axis of `x`. Where does `keep` need an axis of length 1?",
+                "从右往左对齐时，`keep` 的 `seq_len` 维会对上 `x` 的 `d_model` 维。"
+                "`keep` 该在哪里添一个长度为 1 的维？",
             ),
             (
                 "`masked_fill` writes where its mask is True, and returns a new tensor.",
@@ -190,10 +193,11 @@ EXERCISES = [
         id="gap_to_largest",
         notebook=NOTEBOOK,
         number=6,
-        name=("Back into its own row", "用回自己那一行"),
+        name=("The distance to a row's maximum", "与所在行最大值的差"),
         hints=[
             (
-                "Print the shape of your largest values. Does each one meet its own row?",
+                "Print the shape of your largest values. Does broadcasting match each one with "
+                "its own row?",
                 "把最大值的形状打印出来看看。每个最大值对上的是自己那一行吗？",
             ),
             (
@@ -213,15 +217,15 @@ EXERCISES = [
         id="texts_side_by_side",
         notebook=NOTEBOOK,
         number=7,
-        name=("Move, then merge", "先挪动，再合并"),
+        name=("Transpose, then merge", "先转置，再合并"),
         hints=[
             (
-                "The two axes that you merge must be neighbours. Are they, yet?",
+                "The two axes that you merge must be neighbours. Are they neighbours in `x`?",
                 "要合并的两维必须相邻。它们现在相邻吗？",
             ),
             (
-                "Exchange batch and time, and then reshape.",
-                "先交换批和时间这两维，再变形。",
+                "Exchange the `batch` and `seq_len` axes, and then reshape.",
+                "先交换 `batch` 和 `seq_len` 这两维，再变形。",
             ),
         ],
         right=lambda x: torch.cat(list(x), dim=-1),
@@ -242,7 +246,7 @@ EXERCISES = [
         ],
         right=4 * 3 + 3 + 5,
         why=(
-            "The plain tensor is no parameter, so an optimiser would never change it.",
+            "The plain tensor is not a parameter, so an optimiser would never change it.",
             "那个普通张量不是参数，优化器永远不会改动它。",
         ),
         wrong={BIAS_NOT_COUNTED: [17], WHAT_IS_A_PARAMETER: [15, 22]},
@@ -254,15 +258,16 @@ EXERCISES = [
         name=("One step by hand", "手算一步训练"),
         hints=[
             (
-                "Find the slope of the loss at w = 2. SGD subtracts the learning rate times that.",
-                "先求损失在 w = 2 处的斜率。SGD 要减去的，是学习率乘以这个斜率。",
+                "Find the derivative of the loss at w = 2. SGD subtracts the learning rate times "
+                "that.",
+                "先求损失在 w = 2 处的导数。SGD 减去的是学习率与这个导数的乘积。",
             )
         ],
         right=3.5,
         tolerance=0.001,
         why=(
             "The gradient is −6, so w rises by 1.5: half of the way to 5.",
-            "梯度是 −6，所以 w 增大 1.5，正好走完到 5 的一半路程。",
+            "梯度是 −6，所以 w 增大 1.5，与 5 的距离正好缩小一半。",
         ),
         wrong={STEP_UPHILL: [0.5], RATE_LEFT_OUT: [8], SLOPE_OF_SQUARE: [2.75]},
     ),

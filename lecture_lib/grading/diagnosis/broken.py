@@ -11,9 +11,10 @@ UNUSED = general(
     "张量的方法大多返回一个新张量，不会改动原来的。",
 )
 SPARE_AXIS = general(
-    "axis_left_over", ("An axis too many", "多出了一维"),
-    "{shapes} You have an axis too many. One of size 1 was kept or added; a longer one was never "
-    "summed, averaged or merged, or came from broadcasting by accident.",
+    "axis_left_over", ("An extra axis", "多出了一维"),
+    "{shapes} You have an extra axis. If its size is 1, it was kept or added and never removed. "
+    "If it is longer, it was never summed, averaged or merged, or it came from broadcasting by "
+    "accident.",
     "{shapes}你多出了一维。它的大小若是 1，是保留或添加之后没有去掉；"
     "若更长，则是漏了求和、平均或合并，或是意外广播出来的。",
 )
@@ -26,7 +27,7 @@ LOST_AXIS = general(
 )
 AXES_ORDER = general(
     "axes_out_of_order", ("Axes in the wrong order", "各维顺序不对"),
-    "{shapes} These are the right sizes in the wrong order. Check which size you give each axis, "
+    "{shapes} These are the correct sizes in the wrong order. Check which size you give each axis, "
     "and exchange axes with `transpose`, not with a reshape.",
     "{shapes}各维的大小都对，顺序却不对。请检查每一维用的是哪个大小；"
     "交换维度要用 `transpose`，不能用 reshape。",
@@ -52,10 +53,10 @@ RANDOM = general(
 )
 FACTOR = general(
     "constant_factor", ("Off by a constant factor", "差了一个常数倍"),
-    "On the input below, your result is {factor} times the right one. Look for a sum in place of "
+    "On the input below, your result is {factor} times the correct one. Look for a sum instead of "
     "a mean, a division by the wrong count, or a step that is done twice.",
     "在这个输入上，你的结果是正确值的 {factor} 倍。请找一找：是不是把均值写成了求和，"
-    "除错了个数，或者某一步做了两遍。",
+    "除数取错了，或者某一步做了两遍。",
 )
 OFFSET = general(
     "constant_offset", ("Off by a constant", "差了一个常数"),
@@ -64,22 +65,23 @@ OFFSET = general(
     "在这个输入上，你的每个数都差了 {offset}。你是从几开始数的？最后加上或减去了什么？",
 )
 ROW_FACTOR = general(
-    "wrong_divisor", ("Each row divided by the wrong amount", "每一行除错了数"),
-    "Each row of your result points the right way, but has the wrong size. So the fault is in what "
-    "you divide each row by: hold that against the formula.",
-    "你的结果每一行方向都对，大小却不对。问题出在每一行所除的那个数上，请把它和公式对一对。",
+    "wrong_divisor", ("Each row divided by the wrong amount", "每一行的除数不对"),
+    "Each row of your result is a multiple of the correct row. So the mistake is in what you "
+    "divide each row by: compare that with the formula.",
+    "你的结果每一行都与正确结果相差一个倍数。问题出在每一行的除数上，请对照公式检查。",
 )
 REARRANGED = general(
-    "entries_rearranged", ("Right numbers in the wrong places", "数都对，位置不对"),
-    "You have the right numbers in the wrong places. A reshape only cuts the numbers up in their "
-    "old order. Try `torch.arange` as the input, and follow where each number goes.",
-    "数都是对的，只是放错了位置。reshape 只会按原来的顺序把数重新切开。"
+    "entries_rearranged", ("Correct numbers in the wrong places", "数都对，位置不对"),
+    "You have the correct numbers in the wrong places. A reshape only groups the numbers "
+    "differently, and keeps their order. Try `torch.arange` as the input, and follow where each "
+    "number goes.",
+    "数都是对的，只是放错了位置。reshape 只会按原来的顺序把数重新分组。"
     "请用 `torch.arange` 当输入，看看每个数去了哪里。",
 )
 WRONG_PICK = general(
     "wrong_entries_picked", ("The wrong entries picked out", "取错了元素"),
     "Your result is made of entries of `{name}`, but of the wrong ones: the indices, or the sizes "
-    "that you cut by, are off. Try `torch.arange` as the input, and read off what you pick.",
+    "of your slices, are wrong. Try `torch.arange` as the input, and see which entries you get.",
     "你的结果确实取自 `{name}`，但取错了：下标或切分的大小不对。"
     "请用 `torch.arange` 当输入，看看你取到的是哪些。",
 )
@@ -92,43 +94,45 @@ NOT_SUMMING = general(
 )
 REACH = general(
     "depends_on_too_much", ("An output depends on what it must not", "输出依赖了不该依赖的输入"),
-    "Changing `{name}{where}` moves your output at {target}, which must not depend on it. "
-    "Something mixes along that axis: a sum, a mean or a reshape across it, or a leaky mask.",
+    "Changing `{name}{where}` changes your output at {target}, which must not depend on it. "
+    "Something mixes along that axis: a sum, a mean or a reshape across it, or a mask that hides "
+    "too little.",
     "改动 `{name}{where}`，你在 {target} 处的输出就变了，而它本不该依赖这部分输入。"
     "有运算沿这一维做了混合：可能是跨过它的求和、均值或变形，也可能是掩码没有挡住。",
 )
 BLIND = general(
     "depends_on_too_little", ("An output misses part of its input", "输出漏掉了一部分输入"),
-    "Changing `{name}{where}` should move the output at {target}, and in yours it does not. That "
+    "Changing `{name}{where}` should change the output at {target}, and in yours it does not. That "
     "part is cut off by a slice, a loop that stops early, or a mask that hides too much.",
     "改动 `{name}{where}` 本应改变 {target} 处的输出，你的却没有变。"
     "这部分输入被漏掉了：可能是切片切掉了它，循环提前结束，或者掩码挡得太多。",
 )
 LOOSE = general(
     "mask_too_loose", ("True where it should be False", "该是 False 的地方成了 True"),
-    "All that should be True is, but so is more, such as the entry at {target}. One of the "
-    "conditions is missing or too loose. Which one rules that entry out?",
+    "Some entries are True that should be False, such as the one at {target}. The rest are "
+    "correct. A condition is missing or too loose. Which one should make that entry False?",
     "该是 True 的都对，但还多出了一些，例如 {target} 处。有个条件漏了，或者放得太宽。"
     "是哪个条件应当排除这一格？",
 )
 STRICT = general(
     "mask_too_strict", ("False where it should be True", "该是 True 的地方成了 False"),
-    "All that should be False is, but so is more, such as the entry at {target}. You have a "
-    "condition too many, or one too strict. Which of yours rules that entry out?",
+    "Some entries are False that should be True, such as the one at {target}. The rest are "
+    "correct. A condition is extra or too strict. Which of yours makes that entry False?",
     "该是 False 的都对，但还多挡了一些，例如 {target} 处。你多加了一个条件，或者条件太严。"
     "是你的哪个条件排除了这一格？",
 )
 NEGATED = general(
     "result_inverted", ("Every True and False exchanged", "True 和 False 全反了"),
-    "Your result is the exact opposite of the right one. Read in the task what True stands for.",
+    "Your result is the exact opposite of the correct one. Read in the task what True stands for.",
     "你的结果和正确答案恰好相反。请再看一看题目里 True 表示什么。",
 )
 VARIES = general(
     "mask_on_wrong_axis", ("A condition on the wrong axis", "条件加在了错误的维度上"),
-    "Your mask changes along axis {axis}, where it should be the same throughout. Rows are those "
-    "who look and columns those who are seen: which of them is the condition about?",
+    "Your mask changes along axis {axis}, where it should be the same throughout. Rows are "
+    "queries (the positions that look) and columns are keys (the positions that are seen): which "
+    "of them is the condition about?",
     "你的掩码沿第 {axis} 维（从 0 数起）有变化，而它本应处处相同。"
-    "行是“谁在看”，列是“看谁”：你的条件说的是哪一个？",
+    "行对应查询，列对应键：你的条件针对的是哪一个？",
 )
 NOT_CENTRED = general(
     "mean_not_removed", ("The mean is not removed", "均值没有减掉"),

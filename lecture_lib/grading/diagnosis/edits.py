@@ -1,4 +1,4 @@
-"""Small changes that could be made to one tensor operation, each the undoing of a kind of slip."""
+"""Small changes that could be made to one tensor operation. Each undoes a common mistake."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ from lecture_lib.grading.parts import Part
 
 class Candidate(NamedTuple):
     mistake: Mistake
-    key: object  # equal for the same change in another place, since a slip is often repeated
+    key: object  # equal for the same change in another place, since mistakes are often repeated
     edit: Callable[..., Any]  # an Edit
     what: str = ""  # fills the blank in the mistake's advice; by default, the operation
 
@@ -333,7 +333,7 @@ def numbers(step: Step) -> Iterator[Candidate]:
             )
 
 
-# Where two changes both repair an answer, the earlier kind is the likelier story.
+# Where two changes both repair an answer, the earlier kind is the more probable cause.
 KINDS = [
     axes, directions, off_by_one, extra_steps, others_of_its_kind, orders, variables, numbers,
     layouts, missing_steps,

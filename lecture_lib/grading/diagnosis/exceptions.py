@@ -8,7 +8,7 @@ from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.running import failing_line
 
 SIGNATURE = general(
-    "wrong_signature", ("Other parameters than asked for", "参数与题目不符"),
+    "wrong_signature", ("Parameters differ from the task's", "参数与题目不符"),
     "Your function cannot be called as the task says. Its parameters must be `({parameters})`.",
     "你的函数没法按题目的方式调用。它的参数应当是 `({parameters})`。",
 )  # fmt: skip
@@ -20,11 +20,11 @@ UNDEFINED = general(
     "各维的大小要从参数里读出来，例如 `x.shape[-1]`。",
 )  # fmt: skip
 CONDITION = general(
-    "tensor_as_condition", ("A tensor used as one truth value", "把张量当成了一个真假值"),
-    "`and`, `or`, `not`, `if` and Python's `max` want one truth value, and got a whole tensor. "
+    "tensor_as_condition", ("A tensor used as one truth value", "把张量当成了单个布尔值"),
+    "`and`, `or`, `not`, `if` and Python's `max` need one truth value, and got a whole tensor. "
     "Entry by entry, use `&`, `|`, `~`, `torch.where` and `amax`, with brackets around each "
     "comparison.",
-    "`and`、`or`、`not`、`if` 和 Python 自带的 `max` 只认一个真假值，你给的却是整个张量。"
+    "`and`、`or`、`not`、`if` 和 Python 自带的 `max` 只接受单个布尔值，你给的却是整个张量。"
     "逐元素运算要用 `&`、`|`、`~`、`torch.where` 和 `amax`，每个比较都加上括号。",
 )  # fmt: skip
 MAX_PAIR = general(
@@ -35,7 +35,7 @@ MAX_PAIR = general(
 )  # fmt: skip
 TUPLE_USED = general(
     "sequence_for_tensor", ("A tuple or list used as a tensor", "把元组或列表当成了张量"),
-    "A tuple or a list stands where a tensor is needed. Pick the one tensor that you mean out of "
+    "A tuple or a list is used where a tensor is needed. Pick the one tensor that you mean out of "
     "it, or join its pieces with `torch.stack` or `torch.cat`.",
     "这里需要张量，得到的却是元组或列表。请从中取出你要的那个张量，"
     "或者用 `torch.stack`、`torch.cat` 把各段拼起来。",
@@ -69,14 +69,15 @@ NONE_USED = general(
 NUMBER_AND_TENSOR = general(
     "number_tensor_mixup", ("A number taken for a tensor, or the reverse", "混淆了普通数和张量"),
     "`torch` functions and tensor methods need tensors; `math` functions, `int` and `range` need "
-    "single numbers. This line gives one the other's kind. `** 0.5` works on both.",
+    "single numbers. This line passes a number where a tensor is needed, or the reverse. `** 0.5` "
+    "works on both.",
     "`torch` 的函数和张量的方法要的是张量；`math` 的函数、`int` 和 `range` 要的是单个数。"
     "这一行把两者弄混了。`** 0.5` 对两者都适用。",
 )  # fmt: skip
 NUMPY_MIXED = general(
     "numpy_mixed_in", ("NumPy mixed with PyTorch", "NumPy 和 PyTorch 混用"),
-    "A NumPy array or function meets a tensor here. Use the `torch` function of that name, or "
-    "convert with `torch.from_numpy`.",
+    "A NumPy array or function is used with a tensor here. Use the `torch` function of that name, "
+    "or convert with `torch.from_numpy`.",
     "这里把 NumPy 的数组或函数用到了张量上。请改用 `torch` 里的同名函数，"
     "或者用 `torch.from_numpy` 转换。",
 )  # fmt: skip
@@ -117,32 +118,32 @@ DTYPE = general(
 )  # fmt: skip
 LOSS_SHAPES = general(
     "loss_shapes", ("Logits and labels do not line up", "logits 和标签没有对齐"),
-    "`cross_entropy` wants logits (n, vocabulary) and labels (n,), with the same n. Cut both to "
-    "the same positions, and flatten batch and time into one axis.",
-    "`cross_entropy` 要的是形状为 (n, 词表大小) 的 logits 和 (n,) 的标签，两个 n 必须相同。"
-    "请把两者截到同样的位置，再把 batch 和 time 合成一维。",
+    "`cross_entropy` needs logits (n, vocab_size) and labels (n,), with the same n. Cut both to "
+    "the same positions, and flatten the batch and sequence axes into one.",
+    "`cross_entropy` 要的是形状为 (n, vocab_size) 的 logits 和 (n,) 的标签，两个 n 必须相同。"
+    "请把两者截到同样的位置，再把批量维和序列维合成一维。",
 )  # fmt: skip
 PRODUCT = general(
     "product_shapes", ("A matrix product whose sizes do not fit", "矩阵乘法的形状不匹配"),
     "In `a @ b`, the last size of `a` must equal the second last of `b`. Print both shapes: a "
-    "transpose is missing or extra, or the two stand in the wrong order.",
+    "transpose is missing or extra, or the two are in the wrong order.",
     "在 `a @ b` 里，`a` 的最后一维必须等于 `b` 的倒数第二维。请打印两者的形状："
     "要么少了或多了一次转置，要么两者的顺序反了。",
 )  # fmt: skip
 BROADCAST = general(
     "shapes_do_not_line_up", ("Shapes that do not line up", "形状对不齐"),
-    "Two tensors meet here whose shapes do not line up. Shapes are matched from the right, and "
-    "only a size of 1 stretches. Print both: one needs an axis of size 1 (`None`, `keepdim`), or "
-    "was built from the wrong size.",
-    "这里相遇的两个张量，形状对不齐。形状是从右往左对齐的，只有大小为 1 的维才能拉伸。"
+    "This line combines two tensors whose shapes do not line up. Broadcasting matches shapes from "
+    "the right, and repeats only an axis of size 1. Print both: one needs an axis of size 1 "
+    "(`None`, `keepdim`), or was built from the wrong size.",
+    "参与这个运算的两个张量形状对不齐。广播时形状从右往左对齐，只有大小为 1 的维才能被重复。"
     "请打印两者的形状：其中一个要么缺一个大小为 1 的维（`None`、`keepdim`），要么用错了大小。",
 )  # fmt: skip
 RESHAPE = general(
     "reshape_size", ("A new shape of the wrong size", "新形状的元素个数不对"),
     "The new shape does not hold as many numbers as the tensor has. Work out every size from the "
     "arguments' shapes; a reshape can neither add numbers nor drop them.",
-    "新形状装下的数，和张量里原有的不一样多。每一维的大小都要从参数的形状算出来；"
-    "变形既不能添数，也不能丢数。",
+    "新形状的元素个数与原张量不同。每一维的大小都要从参数的形状算出来；"
+    "变形不能增加或减少元素。",
 )  # fmt: skip
 JOIN = general(
     "join_shapes", ("Pieces that cannot be joined", "拼接的各段形状不合"),
@@ -153,8 +154,8 @@ JOIN = general(
 )  # fmt: skip
 AXIS_COUNT = general(
     "axis_count_assumed", ("The wrong number of axes assumed", "弄错了维数"),
-    "This line expects another number of axes than the tensor has. Check the shapes in the task. "
-    "Where they begin with `...`, count from the end: `x.shape[-1]`, `dim=-1`.",
+    "This line expects a different number of axes from what the tensor has. Check the shapes in "
+    "the task. Where they begin with `...`, count from the end: `x.shape[-1]`, `dim=-1`.",
     "这一行假定的维数，和张量实际的维数不同。请对照题目给出的形状；"
     "形状以 `...` 开头时，要从后往前数：`x.shape[-1]`、`dim=-1`。",
 )  # fmt: skip

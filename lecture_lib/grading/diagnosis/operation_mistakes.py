@@ -1,4 +1,4 @@
-"""The kinds of slip that one changed operation can undo. Each is said of a line of the answer."""
+"""The kinds of mistake that one changed operation can fix. Each refers to a line of the answer."""
 
 from lecture_lib.grading.diagnosis.evidence import general
 
@@ -13,13 +13,13 @@ KEEPDIM = general(
 AXIS = general(
     "wrong_axis", ("The wrong axis", "维度用错了"),
     "`{what}` works on the wrong axis. Write down what each axis of its input stands for. With no "
-    "`dim`, a sum or a mean takes them all; -1 is the last, however many there are.",
+    "`dim`, a sum or a mean runs over all axes; -1 is always the last axis.",
     "`{what}` 作用在了错误的维度上。请写出它的输入每一维各代表什么。"
     "求和、求均值时不写 `dim`，就是对所有维一起算；不论有多少维，-1 总是最后一维。",
 )
 T_ON_BATCH = general(
     "t_on_batch", ("`.T` on a batch", "对一批矩阵用了 `.T`"),
-    "`.T` and `.t()` suit a single matrix only. In a batch, swap just the last two axes, with "
+    "`.T` and `.t()` are only for a single matrix. In a batch, swap just the last two axes, with "
     "`transpose(-2, -1)`.",
     "`.T` 和 `.t()` 只适合单个矩阵。对一批矩阵，应当用 `transpose(-2, -1)` 只交换最后两维。",
 )
@@ -37,10 +37,10 @@ INVERTED = general(
     "而 `masked_fill` 改写的正是为 True 的位置。`~` 可以取反。",
 )
 WRONG_END = general(
-    "slice_wrong_end", ("A slice from the wrong end", "切片取错了一头"),
+    "slice_wrong_end", ("A slice from the wrong end", "切片取错了一端"),
     "A slice takes the wrong end of its axis. `:n` is the first n entries and `-n:` the last n; "
     "`1:` drops the first, and `:-1` the last.",
-    "切片取错了一头。`:n` 是前 n 个，`-n:` 是后 n 个；`1:` 去掉第一个，`:-1` 去掉最后一个。",
+    "切片取错了一端。`:n` 是前 n 个，`-n:` 是后 n 个；`1:` 去掉第一个，`:-1` 去掉最后一个。",
 )
 OFF_BY_ONE = general(
     "off_by_one", ("Off by one", "差了一位"),
@@ -51,15 +51,15 @@ OFF_BY_ONE = general(
 )
 OPERATOR = general(
     "wrong_operator", ("The wrong operator", "运算符用错了"),
-    "A `{what}` stands where another operator belongs. Hold the line against the formula. (`*` "
+    "A `{what}` should be another operator. Compare the line with the formula. (`*` "
     "works entry by entry, `@` is the matrix product, and `&` needs both conditions.)",
-    "有一个 `{what}` 应当是别的运算符。请把这一行和公式对一对。"
+    "有一个 `{what}` 应当是别的运算符。请对照公式检查这一行。"
     "（`*` 是逐元素相乘，`@` 是矩阵乘法，`&` 要求两个条件同时成立。）",
 )
 FUNCTION = general(
     "wrong_function", ("The wrong function", "函数用错了"),
-    "`{what}` stands where a related function belongs. Hold the line against the formula.",
-    "`{what}` 应当换成另一个和它相近的函数。请把这一行和公式对一对。",
+    "`{what}` should be a different, related function. Compare the line with the formula.",
+    "`{what}` 应当换成另一个和它相近的函数。请对照公式检查这一行。",
 )
 OPTION = general(
     "wrong_option", ("An option set wrongly", "选项设错了"),
@@ -67,13 +67,13 @@ OPTION = general(
     "这里的选项 `{what}` 取值不对。请在函数的 `help` 里查一查它的作用。",
 )
 ORDER = general(
-    "order_swapped", ("Two things in the wrong order", "两样东西的顺序反了"),
-    "Two of the things that `{what}` is given have changed places. Their order matters.",
-    "交给 `{what}` 的东西里，有两样的位置颠倒了。它们的顺序不能换。",
+    "order_swapped", ("Two arguments in the wrong order", "两个参数的顺序反了"),
+    "Two of the arguments of `{what}` have changed places. Their order matters.",
+    "`{what}` 有两个参数的位置颠倒了。它们的顺序不能换。",
 )
 EXTRA = general(
-    "extra_step", ("A step too many", "多做了一步"),
-    "One step here, a use of `{what}`, is too many. Either the formula has no such step, or "
+    "extra_step", ("An extra step", "多做了一步"),
+    "One step here, a use of `{what}`, is not needed. Either the formula has no such step, or "
     "another of your steps does it already.",
     "这里的 `{what}` 是多余的。要么公式里根本没有这一步，要么别的步骤已经做过了。",
 )
@@ -117,6 +117,6 @@ SIGN = general(
 )
 MISSING = general(
     "step_missing", ("A step is missing", "少做了一步"),
-    "A step of the formula is missing here. Where does `{what}` come in?",
+    "A step of the formula is missing here. Where should `{what}` be used?",
     "这里漏掉了公式中的一步。`{what}` 应当出现在哪里？",
 )

@@ -68,14 +68,14 @@ def cases() -> list[Case]:
     eye, randn = torch.eye(2), torch.randn
     three = torch.tensor([[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
     any_mask = (
-        "Small causal examples work. Does your code obey whatever mask it is given, and read "
+        "Small causal examples work. Does your code use whatever mask it is given, and read "
         "every size from its inputs?",
-        "因果掩码的小例子都对了。你的代码是否对任何传入的掩码都照办，并且所有大小都取自输入？",
+        "因果掩码的小例子都对了。你的代码是否适用于任意的掩码？各维的大小是否都取自输入？",
     )
     leading = (
-        "One sequence works, a batch does not. Count axes from the end, so that any in front "
-        "are left alone.",
-        "单个序列是对的，一批序列就不对了。维度要从后往前数，前面有多少维都不去动它。",
+        "One sequence works, but a batch does not. Count axes from the end, so that the leading "
+        "axes are not affected.",
+        "单个序列是对的，一批序列就不对了。维度要从后往前数，这样就不会影响前面的各维。",
     )
     return [
         Case(("the two-token example", "两个 token 的例子"), (eye, eye, 2 * eye, causal_mask(2))),
@@ -119,7 +119,7 @@ def cases() -> list[Case]:
 
 
 def with_mask(change: str, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
-    """Right attention under a wrong mask. A row left with no key gives NaN."""
+    """Correct attention under a wrong mask. A row left with no key gives NaN."""
     if change == "inverted":
         mask = ~mask
     elif change == "transposed":
@@ -152,10 +152,11 @@ EXERCISES = [
         name=("Attention under any mask", "任意掩码下的注意力"),
         hints=[
             (
-                "There are four steps: score, hide, turn into weights, mix. Try yours on the "
-                "two-token example and print each step.",
-                "一共四步：打分、遮挡、变成权重、加权求和。用两个 token 的例子试一试，"
-                "把每一步都打印出来。",
+                "There are four steps: compute the scaled scores, mask them, take the softmax, "
+                "and take the weighted sum of the values. Try yours on the two-token example and "
+                "print each step.",
+                "一共四步：计算缩放后的分数、施加掩码、做 softmax、对值加权求和。"
+                "用两个 token 的例子试一试，把每一步都打印出来。",
             ),
             (
                 "The scores have shape (..., n_queries, n_keys). `k.T` reverses every axis; you "

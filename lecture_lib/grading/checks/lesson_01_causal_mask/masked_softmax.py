@@ -47,8 +47,8 @@ EXERCISES = [
         name=("B1: one masked row", "B1：加了掩码的一行"),
         hints=[
             (
-                "Hide first, then exponentiate, then divide by the row's total.",
-                "先遮挡，再取指数，最后除以这一行的总和。",
+                "Apply the mask first, then exponentiate, then divide by the row's total.",
+                "先施加掩码，再取指数，最后除以这一行的总和。",
             ),
             (
                 "exp(0) = 1, exp(ln 3) = 3, and exp(−∞) = 0.",
@@ -58,8 +58,8 @@ EXERCISES = [
         right=[0.25, 0.75, 0],
         tolerance=0.002,
         why=(
-            "The highest score gets nothing, and the other two share the whole unit of weight.",
-            "最高的分数一点权重也没得到，另外两个分完了全部权重。",
+            "The highest score is masked, so its weight is 0. The other two add up to 1.",
+            "最高的分数被掩码挡住，权重为 0；另外两个权重之和为 1。",
         ),
         wrong={
             MASK_IGNORED: [[0.1, 0.3, 0.6]],
@@ -82,14 +82,15 @@ EXERCISES = [
         right="A",
         replies={
             "A": (
-                "The denominator carries the future's score into every weight of the row.",
+                "The future position's score is in the denominator, so it affects every weight of "
+                "the row.",
                 "未来位置的分数通过分母进入了这一行的每一个权重。",
             ),
             "B": (
-                "A weight of 0 does keep the future's value out. Yet in the run the other weights "
-                "moved. What else of the future took part?",
+                "A weight of 0 does keep the future's value out. But in the run above, the other "
+                "weights changed. What else from the future position was used?",
                 "权重为 0，未来的值确实进不来。可是运行结果里，其余的权重变了。"
-                "未来还有什么参与了计算？",
+                "未来位置还有哪个量参与了计算？",
             ),
             "C": (
                 "The output does shrink, but by a factor that is not fixed. Look at the run: what "
@@ -97,7 +98,7 @@ EXERCISES = [
                 "输出确实变小了，但缩小的倍数并不固定。看看运行结果：这个倍数取决于什么？",
             ),
             "D": (
-                "Multiplying by 0 or 1 is differentiable, and the model trains without complaint. "
+                "Multiplying by 0 or 1 is differentiable, and the model trains with no error. "
                 "That is what makes this bug hard to see.",
                 "乘以 0 或 1 照样可以求导，模型训练起来毫无异常。正因如此，这个错误才难以发现。",
             ),
@@ -107,7 +108,7 @@ EXERCISES = [
         id="repair_weights",
         notebook=NOTEBOOK,
         number=7,
-        name=("Masking too late, and repairing it", "掩码加晚了，如何补救"),
+        name=("Masking too late, and fixing it", "掩码加晚了，如何补救"),
         hints=[
             (
                 "Hiding a key does not change the ratio between two visible weights. What does it "

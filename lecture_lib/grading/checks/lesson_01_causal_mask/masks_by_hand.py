@@ -14,7 +14,7 @@ WRONG_LOGARITHM = Mistake(
     "wrong_logarithm",
     ("Logarithm to the wrong base", "对数的底不对"),
     (
-        "The reasoning is right and the unit is not. Losses in this course are in nats, so "
+        "The reasoning is correct, but the unit is not. Losses in this course are in nats, so "
         "logarithms and powers are to base e.",
         "思路是对的，单位不对。本课程的损失以奈特为单位，所以对数和指数都以 e 为底。",
     ),
@@ -23,27 +23,27 @@ INPUTS_MIXED = Mistake(
     "inputs_mixed",
     ("Inputs mixed instead of values", "加权的是输入而不是值"),
     (
-        "Your weights are right, but you have averaged the inputs x. Attention averages the "
+        "Your weights are correct, but you have averaged the inputs x. Attention averages the "
         "values.",
         "权重是对的，但你加权平均的是输入 x。注意力加权平均的是值（value）。",
     ),
 )
 FLOOR_PER_SENTENCE = Mistake(
     "floor_per_sentence",
-    ("Loss of a sentence, not a token", "算成了整句的损失"),
+    ("Loss per sentence, not per token", "算成了整句的损失"),
     (
-        "That is the cost of a whole sentence. The loss is a mean over all its tokens.",
-        "这是一整句话的代价。损失是对句中所有 token 取的平均。",
+        "That is the total for a whole sentence. The loss is a mean over all its tokens.",
+        "这是整句话的损失之和。题目要求的损失是对句中所有 token 取的平均。",
     ),
 )
 FIRST_TOKEN_LEFT_OUT = Mistake(
     "first_token_left_out",
     ("The first name is not counted", "没有算第一个名字"),
     (
-        "That would be right for one sentence on its own, whose first token nothing predicts. "
-        "These sentences run on: the full stop before each name has to predict it.",
-        "如果只有孤零零的一句话，这是对的，因为没有谁去预测第一个 token。"
-        "可这些句子是一句接一句的：每个名字都要由它前面的句号来预测。",
+        "That would be correct if the first token of a sentence were not predicted. Here a full "
+        "stop comes before every sentence, and the model has to predict the first name from it.",
+        "如果句子的第一个 token 不需要预测，这个答案就是对的。但这里每句话前面都有一个句号，"
+        "模型要根据它预测第一个名字。",
     ),
 )
 
@@ -62,8 +62,9 @@ EXERCISES = [
         name=("A2: the mask for three positions", "A2：三个位置的掩码"),
         hints=[
             (
-                "Take one row at a time. When that position is written, which tokens exist?",
-                "一行一行地想：写到这个位置时，哪些 token 已经存在？",
+                "Take one row at a time. When the model generates text and has reached that "
+                "position, which tokens exist?",
+                "一行一行地想：生成到这个位置时，哪些 token 已经存在？",
             ),
             (
                 "Row i may see column j unless j comes after i.",
@@ -72,8 +73,8 @@ EXERCISES = [
         ],
         right=THREE,
         why=(
-            "Position 2 is kept from position 3 only, and position 3 from nothing.",
-            "位置 2 只有位置 3 看不到；位置 3 什么都看得到。",
+            "Only position 3 is hidden from position 2, and nothing is hidden from position 3.",
+            "位置 2 看不到的只有位置 3；位置 3 能看到所有位置。",
         ),
         wrong={MASK_FLIPPED: [~THREE, THREE.T], DIAGONAL_HIDDEN: [THREE.tril(-1)]},
     ),
@@ -141,26 +142,28 @@ EXERCISES = [
         id="entropy_floor",
         notebook=NOTEBOOK,
         number=8,
-        name=("The best honest loss", "诚实模型的最低损失"),
+        name=("The lowest loss of a causal model", "因果模型的最低损失"),
         hints=[
             (
-                "Go token by token. What does the best model pay for a fair choice among n, and "
-                "for a token that is settled by what came before?",
-                "逐个 token 来算。n 选一的随机 token，最好的模型要付出多少损失？"
+                "Go token by token. What is the best model's loss on one of n equally probable "
+                "tokens? And on a token that the earlier tokens determine?",
+                "逐个 token 来算。从 n 个 token 中等概率地选一个，最好的模型损失是多少？"
                 "由前文完全决定的 token 呢？",
             ),
             (
-                "A fair choice among n costs ln n, and a settled token costs 0. Average over all "
-                "four.",
-                "n 选一的代价是 ln n，已被决定的 token 代价是 0。对四个 token 取平均。",
+                "The loss is ln n for one of n equally probable tokens, and 0 for a token that is "
+                "determined. Average over all four.",
+                "等概率 n 选一的损失是 ln n，由前文决定的 token 损失是 0。对四个 token 取平均。",
             ),
         ],
         right=math.log(16) / 4,
         tolerance=0.004,
         why=(
-            "The repeated name is free: reading the past is not cheating. A loss well below "
-            "this floor could only come from reading the future.",
-            "重复的名字不花代价：看过去不算作弊。损失要是明显低于这个下限，就只能是偷看了未来。",
+            "The repeated name has a loss of 0, since a causal model may read the past. On new "
+            "sentences, a loss well below this entropy floor could only come from reading the "
+            "future.",
+            "重复的名字损失为 0，因为因果模型可以读取前文。在新的句子上，"
+            "损失如果明显低于这个熵下限，就说明模型读到了未来的 token。",
         ),
         wrong={
             WRONG_LOGARITHM: [math.log2(16) / 4, math.log10(16) / 4],

@@ -20,20 +20,21 @@ UNBIASED_VARIANCE = Mistake(
     ("Variance divided by n − 1", "方差除以了 n − 1"),
     (
         "Your variance divides by n − 1, as `torch.var` and `torch.std` do unless told otherwise. "
-        "LayerNorm estimates nothing from a sample: it rescales the n numbers that it has.",
+        "LayerNorm divides by n: it only rescales these n numbers, and does not estimate a "
+        "variance from a sample.",
         "你的方差除以了 n − 1，`torch.var` 和 `torch.std` 默认就是这样。"
-        "LayerNorm 不是在用样本估计总体，它只是缩放手头的这 n 个数。",
+        "LayerNorm 除以的是 n：它只是缩放这 n 个数，而不是用样本估计总体的方差。",
     ),
 )
 EPS_OUTSIDE_ROOT = Mistake(
     "eps_outside_root",
     ("Epsilon outside the root", "epsilon 加在了根号外"),
     (
-        "Epsilon is added after the square root. It looks harmless on ordinary inputs, but it is "
-        "on the scale of a squared value, and on small inputs the two places give different "
+        "Epsilon is added after the square root. It belongs under the root. On ordinary inputs "
+        "you cannot see the difference, but on small inputs the two formulas give different "
         "results.",
-        "epsilon 加在了开方之后。输入大小正常时看不出区别，但 epsilon 是和“平方”同一量级的，"
-        "输入很小时两种写法的结果就不同了。",
+        "epsilon 加在了开方之后，而它应当在根号里面。输入大小正常时看不出区别，但输入很小时，"
+        "两种写法的结果就不同了。",
     ),
 )
 BIAS_FIRST = Mistake(
@@ -48,8 +49,8 @@ MEAN_SUBTRACTED = Mistake(
     "mean_subtracted",
     ("RMSNorm subtracts the mean", "RMSNorm 减了均值"),
     (
-        "The mean is being subtracted, perhaps inside `var` or `std`. That is the very step that "
-        "RMSNorm leaves out: it changes a vector's length and keeps its direction.",
+        "The mean is being subtracted, perhaps inside `var` or `std`. That is exactly the step "
+        "that RMSNorm leaves out: it changes a vector's length and keeps its direction.",
         "均值被减掉了（也可能是在 `var` 或 `std` 内部减的）。RMSNorm 省掉的正是这一步："
         "它只改变向量的长度，不改变方向。",
     ),
@@ -61,11 +62,11 @@ SMALL = (
     "普通的输入都对了，而这个输入小到 epsilon 开始起作用。你的 epsilon 加在了哪里？",
 )
 EVERY_ARGUMENT = (
-    "The plain cases work. Do you use every argument that you are given, in the right order?",
+    "The plain cases work. Do you use every argument that you are given, in the correct order?",
     "简单的情形都对了。传入的每个参数你都用上了吗？先后顺序对吗？",
 )
 LAST_AXIS = (
-    "One vector works, several do not. Each token is normalised alone, over the last axis.",
+    "One vector works, but several do not. Each token is normalised alone, over the last axis.",
     "单个向量是对的，多个就不对了。每个 token 要沿最后一维单独归一化。",
 )
 
@@ -151,9 +152,10 @@ CAST_TOO_LATE = Mistake(
     "cast_too_late",
     ("The cast comes too late", "类型转换做晚了"),
     (
-        "You do use a wider type, but the cast comes too late: the square has already overflowed "
-        "to infinity in float16. Convert before the first step that can overflow.",
-        "你确实用了更宽的类型，但转换得太晚：平方已经在 float16 里溢出成无穷大了。"
+        "You do use a type with a larger range, but the cast comes too late: the square has "
+        "already overflowed to infinity in float16. Convert before the first step that can "
+        "overflow.",
+        "你确实用了范围更大的类型，但转换得太晚：平方已经在 float16 里溢出成无穷大了。"
         "要在第一个可能溢出的运算之前转换。",
     ),
 )
@@ -239,7 +241,7 @@ EXERCISES = [
                 "把名字倒着念：先平方（square），再平均（mean），最后开方（root）。",
             ),
             (
-                "Epsilon joins the mean of the squares, and the weight comes last.",
+                "Epsilon is added to the mean of the squares, and the weight comes last.",
                 "epsilon 加在平方的平均值上；weight 最后再乘。",
             ),
         ],
@@ -271,7 +273,7 @@ EXERCISES = [
                 "对 [300, 300] 把每个中间结果都打印出来。最先出问题的是哪一个？",
             ),
             (
-                "The input and the output fit in float16. What lies between them need not be "
+                "The input and the output fit in float16. The intermediate values need not be "
                 "float16.",
                 "输入和输出都在 float16 的范围之内，而中间的计算不一定非要用 float16。",
             ),

@@ -16,10 +16,10 @@ RESIDUAL_FROM_NORMED = Mistake(
     "residual_from_normed",
     ("Residual taken after the norm", "残差取自归一化之后"),
     (
-        "The residual carries the normalised x, as happens after `x = norm(x)`. In Pre-Norm only "
-        "the sublayer gets the normalised copy. If the sublayer returns zeros, what should come "
-        "out?",
-        "残差带的是归一化之后的 x，写了 `x = norm(x)` 就会这样。在 Pre-Norm 里，"
+        "The residual path carries the normalised x, as happens after `x = norm(x)`. In Pre-Norm "
+        "only the sublayer gets the normalised copy. If the sublayer returns zeros, what should "
+        "come out?",
+        "残差通路传递的是归一化之后的 x，写了 `x = norm(x)` 就会这样。在 Pre-Norm 里，"
         "只有子层拿到归一化后的副本。如果子层输出全零，结果应当是什么？",
     ),
 )
@@ -27,9 +27,9 @@ NORM_ORDER_SWAPPED = Mistake(
     "norm_order_swapped",
     ("Pre-Norm and Post-Norm swapped", "Pre-Norm 和 Post-Norm 弄反了"),
     (
-        "This is the other order. The names say where the norm stands: 'pre' is before the "
+        "This is the other norm placement. The names say where the norm is: 'pre' is before the "
         "sublayer, and 'post' is after the addition.",
-        "你写的是另一种顺序。名字说的是归一化的位置：pre 是在子层之前，post 是在相加之后。",
+        "你写的是另一种归一化位置。名字说的是归一化的位置：pre 是在子层之前，post 是在相加之后。",
     ),
 )
 NORM_ON_SUBLAYER_OUTPUT = Mistake(
@@ -37,9 +37,9 @@ NORM_ON_SUBLAYER_OUTPUT = Mistake(
     ("Norm between sublayer and addition", "归一化夹在子层和相加之间"),
     (
         "You normalise the sublayer's output and then add the residual. The name Post-Norm "
-        "may suggest that, but neither order does it. Go by the formula.",
+        "may suggest that, but neither Pre-Norm nor Post-Norm does it. Compare with the formula.",
         "你先对子层的输出做归一化，再加残差。Post-Norm 这个名字容易让人这样理解，"
-        "但两种顺序都不是这样的，请以公式为准。",
+        "但 Pre-Norm 和 Post-Norm 都不是这样的，请以公式为准。",
     ),
 )
 
@@ -92,7 +92,7 @@ EXERCISES = [
         id="silent_sublayer_outputs",
         notebook=NOTEBOOK,
         number=4,
-        name=("B2: when the sublayer says nothing", "B2：子层输出为零时"),
+        name=("B2: when the sublayer returns zeros", "B2：子层输出为零时"),
         hints=[
             (
                 "Cross out the sublayer's term in each formula. What is left?",
@@ -102,7 +102,7 @@ EXERCISES = [
         right=[[2, 6], [-1, 1]],
         tolerance=0.002,
         why=(
-            "Pre-Norm hands x on untouched. Post-Norm rewrites it even when the sublayer adds "
+            "Pre-Norm passes x on unchanged. Post-Norm changes it even when the sublayer adds "
             "nothing.",
             "Pre-Norm 把 x 原封不动地传下去；Post-Norm 即使子层什么也没加，也会改写它。",
         ),
@@ -127,20 +127,20 @@ EXERCISES = [
         right="B",
         replies={
             "A": (
-                "Both orders add after the sublayer: there is nothing to add before it has run.",
-                "两种顺序都是在子层之后相加：子层还没算，就没有东西可加。",
+                "Pre-Norm and Post-Norm both add after the sublayer: there is nothing to add "
+                "before it has run.",
+                "Pre-Norm 和 Post-Norm 都是在子层之后相加：子层还没算，就没有东西可加。",
             ),
             "B": (
-                "The derivative of a Pre-Norm step is the identity plus the branch's share. In "
-                "Post-Norm the norm's derivative multiplies all of it.",
-                "Pre-Norm 一步的导数是单位矩阵加上支路的贡献；"
+                "The derivative of a Pre-Norm step is the identity plus the derivative of the "
+                "branch. In Post-Norm, that whole sum is multiplied by the derivative of the norm.",
+                "Pre-Norm 一步的导数是单位矩阵加上支路的导数；"
                 "Post-Norm 则要整体再乘上归一化的导数。",
             ),
             "C": (
-                "Many accounts say so, but see the run: Pre-Norm's derivative was "
+                "Look at the run above: Pre-Norm's derivative was "
                 "exactly the identity, so no norm lies on that path.",
-                "不少资料都这么说，但请看运行结果：Pre-Norm 的导数恰好是单位矩阵，"
-                "可见这条路上没有归一化。",
+                "请看上面的运行结果：Pre-Norm 的导数恰好是单位矩阵，可见这条路上没有归一化。",
             ),
             "D": (
                 "Post-Norm has a residual too, and in the run its derivative was not zero. What "
@@ -179,9 +179,9 @@ EXERCISES = [
         name=("B2: one Post-Norm step", "B2：Post-Norm 的一步"),
         hints=[
             (
-                "Whatever leaves a Post-Norm step has just been normalised. What went into that "
+                "The output of a Post-Norm step is the output of its norm. What went into that "
                 "norm?",
-                "从 Post-Norm 这一步出来的东西，都是刚刚归一化过的。送进归一化的是什么？",
+                "Post-Norm 一步的输出就是归一化层的输出。归一化层的输入是什么？",
             ),
             (
                 "The sublayer reads x as it is, and the residual is added before the norm.",

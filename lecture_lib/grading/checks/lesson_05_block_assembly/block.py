@@ -1,4 +1,4 @@
-"""The decoder block as a whole: reading one, counting it, and mending its wiring."""
+"""The decoder block as a whole: reading one, counting it, and fixing its structure."""
 
 from functools import partial
 
@@ -23,7 +23,7 @@ GATE_NOT_COUNTED = Mistake(
     "gate_not_counted",
     ("SwiGLU counted as two matrices", "SwiGLU 只算了两个矩阵"),
     (
-        "You are one feed-forward matrix short. How many does SwiGLU have?",
+        "One matrix of the feed-forward network is not counted. How many does SwiGLU have?",
         "前馈网络少算了一个矩阵。SwiGLU 有几个矩阵？",
     ),
 )
@@ -31,8 +31,8 @@ NORMS_MISCOUNTED = Mistake(
     "norms_miscounted",
     ("Norm parameters miscounted", "归一化的参数数错了"),
     (
-        "The matrices are right. How many norms does a block have, and what does one RMSNorm "
-        "learn?",
+        "The matrices are counted correctly. How many norms does a block have, and what does one "
+        "RMSNorm learn?",
         "矩阵都数对了。一个块里有几个归一化？一个 RMSNorm 要学的是什么？",
     ),
 )
@@ -41,8 +41,8 @@ STALE_RESIDUAL = Mistake(
     ("Second residual from the block's input", "第二个残差取自块的输入"),
     (
         "The second residual is taken from the block's input, so attention's result reaches the "
-        "output only through the feed-forward network. Each step should add to what the step "
-        "before it left.",
+        "output only through the feed-forward network. Each step should add to the result of the "
+        "step before it.",
         "第二个残差取的是整个块的输入，于是注意力的结果只能经由前馈网络到达输出。"
         "每一步都应当加在上一步的结果上。",
     ),
@@ -51,9 +51,9 @@ NORM_REUSED = Mistake(
     "norm_reused",
     ("One norm used twice", "同一个归一化用了两次"),
     (
-        "The first norm serves both sublayers. Each norm has learned weights of its own, so they "
-        "are not interchangeable.",
-        "两个子层用的都是第一个归一化。每个归一化都有自己学到的权重，不能互相顶替。",
+        "The first norm is used for both sublayers. Each norm has learned weights of its own, so "
+        "they are not interchangeable.",
+        "两个子层用的都是第一个归一化。每个归一化都有自己学到的权重，不能互相替代。",
     ),
 )
 
@@ -74,7 +74,7 @@ def block_cases() -> list[Case]:
     flip, square = Part("x -> x.flip(-1)", lambda x: x.flip(-1)), Part("x -> x * x", torch.square)
     return [
         Case(
-            ("stand-in parts that can be followed by hand", "可以手算的替身部件"),
+            ("simple parts that can be worked out by hand", "可以手算的简单部件"),
             (torch.tensor([2.0, 4.0]), half, flip, negate, square),
         ),
         Case(
@@ -98,9 +98,9 @@ EXERCISES = [
         name=("Reading an unfamiliar block", "读一个陌生的块"),
         hints=[
             (
-                "Ask three questions. Is a mean subtracted? Does the norm wrap the sum, or only "
-                "the sublayer's input? Which scores become −∞?",
-                "问三个问题：有没有减均值？归一化包住的是整个和，还是只有子层的输入？"
+                "Ask three questions. Is a mean subtracted? Is the norm applied to the sum, or "
+                "only to the sublayer's input? Which scores become −∞?",
+                "问三个问题：有没有减均值？归一化作用于相加之后的和，还是只作用于子层的输入？"
                 "哪些分数变成了 −∞？",
             )
         ],
@@ -115,13 +115,15 @@ EXERCISES = [
                 "`f` 里确实调用了 `mean`，可是有没有从 z 里减去什么？",
             ),
             "C": (
-                "No mean is subtracted, the norm wraps each sum, and the scores above the diagonal "
-                "become −∞. The names told you nothing; the data flow did.",
-                "没有减均值，归一化包住了每一次相加，对角线以上的分数变成 −∞。"
-                "变量名什么也没告诉你，是数据流告诉你的。",
+                "No mean is subtracted, the norm is applied to each sum, and the scores above the "
+                "diagonal become −∞. You can identify a block by its computation, whatever its "
+                "variables are called.",
+                "没有减均值，归一化作用于每次相加的结果，对角线以上的分数变成 −∞。"
+                "不论变量叫什么名字，都可以根据计算过程判断块的结构。",
             ),
             "D": (
-                "A mask need not be called one, or be boolean. What does `t` add to the scores?",
+                "A mask need not have the name `mask`, or be boolean. What does `t` add to the "
+                "scores?",
                 "掩码不一定叫 mask，也不一定是布尔值。`t` 给分数加上了什么？",
             ),
         },
@@ -145,7 +147,7 @@ EXERCISES = [
         right=4 * 10 * 10 + 3 * 10 * 30 + 2 * 10,
         why=(
             "400 in attention, 900 in the feed-forward network and 20 in the norms. The number of "
-            "heads plays no part.",
+            "heads makes no difference.",
             "注意力 400，前馈网络 900，归一化 20。头的个数与此无关。",
         ),
         wrong={GATE_NOT_COUNTED: [1020], NORMS_MISCOUNTED: [1300, 1310, 1330, 1340]},
@@ -157,12 +159,12 @@ EXERCISES = [
         name=("Bug hunt: the six steps", "找错：六个步骤"),
         hints=[
             (
-                "Hold each line against the six steps. Is every argument used? If `ffn` returned "
-                "zeros, would attention's work survive?",
-                "把每一行和六个步骤对一对。每个参数都用上了吗？假如 `ffn` 输出全零，"
-                "注意力的结果还留得下来吗？",
+                "Compare each line with the six steps. Is every argument used? If `ffn` returned "
+                "zeros, would the result of attention still reach the output?",
+                "把每一行与六个步骤对照。每个参数都用上了吗？假如 `ffn` 输出全零，"
+                "注意力的结果还能到达输出吗？",
             ),
-            ("Both faults are in the second half of the block.", "两处错误都在块的后半部分。"),
+            ("Both bugs are in the second half of the block.", "两处错误都在块的后半部分。"),
         ],
         right=block_forward,
         cases=block_cases,

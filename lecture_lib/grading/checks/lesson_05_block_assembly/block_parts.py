@@ -15,20 +15,20 @@ NOTEBOOK = "05_block_assembly"
 
 GATE_MISPLACED = Mistake(
     "gate_misplaced",
-    ("Activation on the wrong branch", "激活函数放错了支路"),
+    ("Activation on the wrong branch", "激活函数用在了错误的支路上"),
     (
-        "SiLU is in the wrong place. It bends the gate's projection only, before the two are "
+        "SiLU is in the wrong place. It is applied only to the gate projection, before the two are "
         "multiplied.",
-        "SiLU 放错了位置。它只作用在门控那一路的投影上，而且是在两路相乘之前。",
+        "SiLU 放错了位置。它只作用于门控投影，而且是在两个投影相乘之前。",
     ),
 )
 GATE_MISSING = Mistake(
     "gate_missing",
     ("No gate", "没有门控"),
     (
-        "This is a plain feed-forward network with one projection. SwiGLU projects x twice, and "
+        "This is a plain feed-forward network with one up projection. SwiGLU projects x twice, and "
         "multiplies the two results.",
-        "这是只有一路投影的普通前馈网络。SwiGLU 要把 x 投影两次，再把两个结果相乘。",
+        "这是只有一个升维投影的普通前馈网络。SwiGLU 要把 x 投影两次，再把两个结果相乘。",
     ),
 )
 SIGMOID_GATE = Mistake(
@@ -43,10 +43,11 @@ QUERIES_MASKED = Mistake(
     "padding_on_queries",
     ("Padding hides rows", "填充掩码挡的是行"),
     (
-        "The padding hides rows, but rows are the ones who look. To keep a pad from being seen, "
-        "hide its column only; a row with nothing left gives softmax nothing to share out.",
-        "填充掩码挡住了行，可行是“谁在看”。要让填充不被看到，只需挡住它那一列；一行如果全被挡住，"
-        "softmax 就无从分配权重了。",
+        "Your padding mask hides rows, but rows are queries and columns are keys. To keep a "
+        "padding token from being seen, hide only its column. If a whole row is hidden, its "
+        "softmax is undefined.",
+        "填充掩码挡住了行，但行对应查询，列才对应键。要让填充不被看到，只需挡住它那一列；"
+        "如果整行都被挡住，这一行的 softmax 就没有定义。",
     ),
 )
 
@@ -92,13 +93,13 @@ EXERCISES = [
         name=("SwiGLU from its matrices", "用三个矩阵写出 SwiGLU"),
         hints=[
             (
-                "Two projections of x, both (..., hidden), are multiplied entry by entry. One of "
+                "Two projections of x, both (..., d_ff), are multiplied entry by entry. One of "
                 "them passes through SiLU first.",
-                "x 的两个投影形状都是 (..., hidden)，逐元素相乘。其中一个要先经过 SiLU。",
+                "x 的两个投影形状都是 (..., d_ff)，逐元素相乘。其中一个要先经过 SiLU。",
             ),
             (
-                "`@` is the matrix product and `*` works entry by entry. They bind equally "
-                "tightly, so use brackets.",
+                "`@` is the matrix product and `*` works entry by entry. They have the same "
+                "precedence, so use brackets.",
                 "`@` 是矩阵乘法，`*` 是逐元素相乘。两者优先级相同，记得加括号。",
             ),
         ],
@@ -125,7 +126,7 @@ EXERCISES = [
         hints=[
             (
                 "A key is seen only if it is not in the future and is not padding. Which axis of "
-                "the result counts the keys?",
+                "the result is for the keys?",
                 "一个键既不在未来、又不是填充，才可以被看到。结果的哪一维对应键？",
             ),
             (

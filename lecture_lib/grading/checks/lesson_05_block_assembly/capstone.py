@@ -53,8 +53,8 @@ def cases() -> list[Case]:
     ids = torch.randint(7, (2, 5))
     attention = (
         "With only your attention in the model, the logits differ. Check the split into heads, "
-        "the scale, the mask that is passed in, and the way back.",
-        "只换上你的注意力，logits 就不同了。请检查拆头、缩放、传入的掩码，以及最后怎样合回去。",
+        "the scale, the mask that is passed in, and how the heads are merged.",
+        "只换上你的注意力，logits 就不同了。请检查多头的拆分、缩放、传入的掩码，以及多头的合并。",
     )
     norm = (
         "With only your norm in the model, the logits differ. Check the centring, the variance, "
@@ -63,9 +63,9 @@ def cases() -> list[Case]:
         "epsilon 和权重。",
     )
     step = (
-        "With only your residual step in the model, the logits differ. Check the order shown "
-        "below.",
-        "只换上你的残差步骤，logits 就不同了。请检查下面给出的那种顺序。",
+        "With only your residual step in the model, the logits differ. Check the norm placement "
+        "shown below.",
+        "只换上你的残差步骤，logits 就不同了。请检查下面给出的归一化位置。",
     )
     together = ("all three in two-layer models", "三个部件一起放进两层的模型")
     return [
@@ -140,8 +140,8 @@ EXERCISES = [
         name=("Capstone: your parts in the model", "综合题：把你的部件装进模型"),
         hints=[
             (
-                "Do one part at a time, and take every size from the inputs. The check swaps each "
-                "part in alone, and tells you the first that differs.",
+                "Do one part at a time, and take every size from the inputs. The check puts each "
+                "part into the model by itself, and tells you the first that differs.",
                 "一次只做一个部件，所有大小都从输入里取。检查会把每个部件单独换进模型，"
                 "并告诉你第一个出问题的是哪个。",
             ),
@@ -151,9 +151,10 @@ EXERCISES = [
                 "RMSNorm 就是去掉头尾两步的 LayerNorm，所以一个公式加两个 `if` 就能兼顾两者。",
             ),
             (
-                "Attention is: split q, k and v; attend within each head, scaled by the head's "
-                "width; join.",
-                "注意力的步骤是：拆分 q、k、v；在每个头里按头的宽度缩放并做注意力；再合回去。",
+                "Attention is: split q, k and v; attend within each head, with the scores divided "
+                "by √d_k; merge the heads.",
+                "注意力的步骤是：拆分 q、k、v；在每个头里计算注意力，分数除以 √d_k；"
+                "最后合并各个头。",
             ),
         ],
         right=partial(logits_with, (None, None, None)),

@@ -14,19 +14,20 @@ RESHAPE_WITHOUT_TRANSPOSE = Mistake(
     "reshape_without_transpose",
     ("Reshape without a transpose", "只变形，没有转置"),
     (
-        "A reshape alone keeps the numbers in their old order and only cuts them up anew. It "
-        "cannot move the time axis past another, so pieces of different positions get mixed up.",
-        "只做 reshape，数的先后顺序不变，只是重新切了一遍。它没法让时间维和别的维换位，"
+        "A reshape alone keeps the numbers in their old order and only groups them differently. "
+        "It cannot exchange the sequence axis with another axis, so pieces of different positions "
+        "get mixed up.",
+        "只做 reshape，数的先后顺序不变，只是重新分组。它不能交换序列维和别的维，"
         "于是不同位置的片段混到了一起。",
     ),
 )
 SCALED_BY_MODEL_WIDTH = Mistake(
     "scaled_by_model_width",
-    ("Scaled by the model's width", "按模型宽度缩放"),
+    ("Scaled by d_model instead of d_k", "缩放时把 d_k 写成了 d_model"),
     (
-        "The scores are divided by the root of the model's width. How many terms does one head's "
-        "dot product have?",
-        "分数除以了模型宽度的平方根。可是一个头里的点积，一共有多少项？",
+        "The scores are divided by the square root of the hidden size, d_model. How many terms "
+        "does one head's dot product have?",
+        "分数除以了隐藏维度 d_model 的平方根。可是一个头里的点积，一共有多少项？",
     ),
 )
 
@@ -45,11 +46,11 @@ def split_cases() -> list[Case]:
             ("two tokens and two heads", "两个 token、两个头"), (torch.arange(4.0).view(1, 2, 2), 2)
         ),
         Case(
-            ("heads that are two features wide", "每个头两个特征"),
+            ("heads with two features each", "每个头两个特征"),
             (torch.arange(12.0).view(1, 3, 4), 2),
             (
-                "Each head takes one unbroken slice of a token's features: head 0 the first slice, "
-                "head 1 the next.",
+                "Each head takes one contiguous slice of a token's features: head 0 the first "
+                "slice, head 1 the next.",
                 "每个头取 token 特征里连续的一段：第 0 个头取第一段，第 1 个头取下一段。",
             ),
         ),
@@ -72,7 +73,7 @@ def attend_in_heads(
     wide: bool = False,
     scrambled: bool = False,
 ) -> Tensor:
-    """Multi-head attention, with either of the bug hunt's two faults on request."""
+    """Multi-head attention, with either of the bug hunt's two bugs on request."""
     d = q.shape[-1] if wide else q.shape[-1] // n_heads
     scores = split_heads(q, n_heads) @ split_heads(k, n_heads).mT / d**0.5
     mixed = scores.masked_fill(~mask, -torch.inf).softmax(-1) @ split_heads(v, n_heads)
@@ -109,7 +110,7 @@ EXERCISES = [
                 "用 `torch.arange(12).view(1, 3, 4)` 试一试，看看结果。",
             ),
             (
-                "It takes two moves: cut the last axis in two, then exchange two axes.",
+                "It takes two steps: split the last axis into two axes, then exchange two axes.",
                 "分两步：先把最后一维拆成两维，再交换两个维度。",
             ),
         ],
@@ -129,11 +130,12 @@ EXERCISES = [
         name=("Bug hunt: multi-head attention", "找错：多头注意力"),
         hints=[
             (
-                "With one head the code is right. Which lines start to matter when there are two?",
-                "只有一个头时，这段代码是对的。有两个头时，哪几行开始变得要紧？",
+                "With one head the code is correct. Which lines start to matter when there are "
+                "two?",
+                "只有一个头时，这段代码是对的。有两个头时，哪几行的作用会不同？",
             ),
             (
-                "Check the size under the root, and whether the last line undoes both moves of "
+                "Check the size under the root, and whether the last line undoes both steps of "
                 "the split.",
                 "检查根号下的那个大小；再看最后一行有没有把拆分时的两步都还原回去。",
             ),

@@ -30,7 +30,7 @@ EVAL_WITH_GRADIENTS = Mode(training=False, gradients=True)
 
 @contextmanager
 def built(answer: Callable[..., Any], **sizes: int) -> Iterator[Subject]:
-    """In eval mode, and with its weights shaken: at their first values, some hide others.
+    """In eval mode, and with its weights disturbed: at their initial values, some hide others.
 
     The answer may hand out a model that the student has trained, so all of that is undone.
     """
@@ -42,8 +42,8 @@ def built(answer: Callable[..., Any], **sizes: int) -> Iterator[Subject]:
         kind = type(model).__name__
         raise Unreadable(
             tr(
-                f"The answer must give an `nn.Module`, and gave a `{kind}`. A class must say so: "
-                "`class Name(nn.Module):`. A function must `return` the module.",
+                f"The answer must give an `nn.Module`, and gave a `{kind}`. A class must inherit "
+                "from it: `class Name(nn.Module):`. A function must `return` the module.",
                 f"答案应当给出一个 `nn.Module`，得到的却是 `{kind}`。类要写成 "
                 "`class 名字(nn.Module):`；函数要用 `return` 把模块返回。",
             )
@@ -87,7 +87,7 @@ def place_of(subject: Subject, module: nn.Module | None) -> str:
 
 
 def cells(x: Tensor, rows: slice = slice(None), times: slice = slice(None)) -> Tensor:
-    """(batch, time), true at [rows, times]."""
+    """(batch, seq_len), true at [rows, positions]."""
     chosen = torch.zeros(x.shape[:2], dtype=torch.bool)
     chosen[rows, times] = True
     return chosen
@@ -228,10 +228,11 @@ def faint_leak(subject: Subject, trial: Trial) -> list[Text]:
     place = place_of(subject, locate(judge, trial, trial.watched)) if leaks else ""
     subject.enter(EVAL)
     warning = (
-        f"the future leaks very faintly, first in {place}, and `audit` would report it. Is the "
-        "mask's fill a finite number, such as −20? Then large scores get past it. Fill with −∞.",
+        f"the future leaks very faintly, first in {place}, and `audit` would report it. Does the "
+        "mask use a finite number, such as −20? Then a hidden position can still get some "
+        "weight. Use −∞.",
         f"未来的信息有极微弱的泄漏，最早出现在 {place}，`audit` 会把它报告出来。"
-        "掩码填的是不是 −20 这样的有限值？那样的话，分数一大就挡不住了。请填 −∞。",
+        "掩码用的是不是 −20 这样的有限值？那样的话，被挡住的位置仍可能得到权重。请改用 −∞。",
     )
     return [warning] if leaks else []
 

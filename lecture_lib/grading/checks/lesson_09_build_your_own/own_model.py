@@ -117,20 +117,21 @@ EXERCISES = [
         name=("Tokens and positions", "token 与位置"),
         hints=[
             (
-                "It takes two tables of the same width: one row for each token, and one for each "
-                "position.",
-                "需要两张宽度相同的表：一张每个 token 一行，另一张每个位置一行。",
+                "You need two embeddings with vectors of the same size, d_model: one has a row "
+                "for each token, and the other a row for each position.",
+                "需要两个嵌入，向量的维度都是 d_model：token 嵌入每个 token 一行，"
+                "位置嵌入每个位置一行。",
             ),
             (
                 "The positions are `torch.arange` of the input's own length. Their vectors "
                 "broadcast over the batch.",
-                "位置就是按输入的实际长度生成的 `torch.arange`。它们的向量会沿着批自动广播。",
+                "位置就是按输入的实际长度生成的 `torch.arange`。它们的向量会沿批量维自动广播。",
             ),
         ],
         parameters=["vocab_size", "width", "context_length"],
         examine=examine_embedding,
         checked=(
-            "any length; the weights train; a vector shows its token and its position",
+            "any length; the weights train; each vector depends on its token and its position",
             "任意长度；权重能被训练；向量既反映 token，也反映位置",
         ),
     ),
@@ -142,22 +143,23 @@ EXERCISES = [
             (
                 "`__init__` makes four linear layers. `forward` goes through the lesson's table of "
                 "shapes: print the shape after every line.",
-                "`__init__` 里建四个线性层。`forward` 按课里那张形状表一步步走："
+                "`__init__` 里建四个线性层。`forward` 按照课文中的形状表逐步计算："
                 "每写一行就打印一次形状。",
             ),
             (
-                "The middle is exercise 6 of lesson 5. Build the triangle in `forward`, from the "
-                "input's length.",
-                "中间那部分就是第 5 课的第 6 题。三角形掩码在 `forward` 里按输入的长度来造。",
+                "The middle part is exercise 6 of lesson 5. Build the causal mask in `forward`, "
+                "from the input's length.",
+                "中间部分就是练习 5 的第 6 题。因果掩码要在 `forward` 里按输入的长度构造。",
             ),
         ],
         parameters=["width", "n_heads"],
         examine=examine_attention,
         checked=(
-            "any length; the weights train; rows stay apart; all of the past and none of the "
-            "future; an average; several heads",
-            "任意长度；权重能被训练；各行互不影响；看得到全部过去，看不到未来；是加权平均；"
-            "有多个头",
+            "any length; the weights train; the texts of a batch do not affect each other; it "
+            "reads all of the past and none of the future; it is a weighted average; it has "
+            "several heads",
+            "任意长度；权重能被训练；同一批次的文本互不影响；看得到全部过去，看不到未来；"
+            "是加权平均；有多个头",
         ),
     ),
     Stage(
@@ -167,12 +169,12 @@ EXERCISES = [
         hints=[
             (
                 "Four parts: two norms, your attention, and a feed-forward network, for which "
-                "`nn.Sequential` will do.",
+                "you can use `nn.Sequential`.",
                 "一共四个部件：两个归一化、你的注意力，还有前馈网络，后者用 `nn.Sequential` 就行。",
             ),
             (
-                "`forward` is two lines, each with a plus sign.",
-                "`forward` 只有两行，每行一个加号。",
+                "`forward` is two lines, each with a residual addition.",
+                "`forward` 只有两行，每行各有一次残差相加。",
             ),
         ],
         parameters=["width", "n_heads"],
@@ -188,9 +190,9 @@ EXERCISES = [
         name=("The whole decoder", "完整的解码器"),
         hints=[
             (
-                "Embedding, blocks, a final norm, and a linear layer from the width to the "
-                "vocabulary.",
-                "嵌入、若干个块、末端归一化，再加一个从宽度到词表的线性层。",
+                "Embedding, blocks, a final norm, and the LM head: a linear layer from d_model to "
+                "vocab_size.",
+                "嵌入、若干个块、最终归一化层，再加语言模型头（d_model 到 vocab_size 的线性层）。",
             ),
             (
                 "Keep the blocks in an `nn.ModuleList`, and pass x through them in a loop.",
@@ -200,10 +202,11 @@ EXERCISES = [
         parameters=["vocab_size", "width", "n_heads", "n_layers", "context_length"],
         examine=examine_decoder,
         checked=(
-            "three sizes, at any length; the weights train; logits; causal in both modes; rows "
-            "stay apart; a sense of position; separate layers with residuals",
+            "three sizes, at any length; the weights train; logits; causal in both modes; the "
+            "texts of a batch do not affect each other; token order matters; separate layers with "
+            "residuals",
             "三种规模、任意长度；权重能被训练；输出的是 logits；两种模式下都是因果的；"
-            "各行互不影响；有位置感；各层独立且带残差",
+            "同一批次的文本互不影响；能区分 token 的顺序；各层独立且带残差",
         ),
     ),
 ]
