@@ -1,7 +1,7 @@
-"""Wiring diagrams of a residual step."""
+"""Diagrams of a block's residual steps."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,6 +11,8 @@ from lecture_lib.display.style import BLUE, GREY, ORANGE, SKY
 from lecture_lib.language import tr
 
 PATH, BRANCH = 0.0, 1.0  # the heights of the residual path and of the branch
+ROW, BESIDE = 0.62, 1.7  # in `plot_steps`, in inches: a box's room, and from path to branch
+Point = tuple[float, float]
 
 
 def box(ax: Axes, x: float, y: float, text: str, colour: str, shape: str = "round") -> None:
@@ -69,20 +71,39 @@ class Picture(NamedTuple):
     on_path: str
 
 
+def arrow_to(ax: Axes, start: Point, end: Point, **style: Any) -> None:
+    ax.annotate("", end, start, arrowprops={"arrowstyle": "-|>", "shrinkA": 0} | style)
+
+
+def draw_step(ax: Axes, step: Picture, bottom: float) -> float:
+    """The residual path is at x = 0, with the branch on its right. Returns the step's top."""
+    labels = [(step.before, ORANGE), (" + ".join(step.sublayers), SKY), (step.behind, ORANGE)]
+    labels = [(text, colour) for text, colour in labels if text]
+    plus = bottom + ROW * (len(labels) + 0.4)
+    ax.plot([0, BESIDE, BESIDE], [bottom, bottom, plus], color=GREY, linewidth=1.2)
+    arrow_to(ax, (BESIDE, plus), (0, plus), color=GREY, shrinkB=12)
+    for row, (text, colour) in enumerate(labels):
+        box(ax, BESIDE, bottom + ROW * (row + 0.7), text, colour)
+    box(ax, 0, plus, "+", "white", "circle")
+    if not step.on_path:
+        return plus + 0.6 * ROW
+    box(ax, 0, plus + ROW, step.on_path, ORANGE)
+    return plus + 1.8 * ROW
+
+
 def plot_steps(steps: Sequence[Picture], title: str) -> Figure:
-    """Any block. Long names need room, so its steps stand one under the other."""
-    figure, (ax,) = new_figure(size=(9.6, 0.5 + 1.7 * len(steps)))
-    ax.remove()
-    for number, step in enumerate(steps):
-        ax = figure.add_subplot(len(steps), 1, number + 1)
-        plus = 5.4 if step.on_path else 8.0
-        path(ax, 8.6)
-        branch(ax, 0.2, plus)
-        labels = [(step.before, ORANGE), (" + ".join(step.sublayers), SKY), (step.behind, ORANGE)]
-        labels = [(text, colour) for text, colour in labels if text]
-        for index, (text, colour) in enumerate(labels):
-            box(ax, 0.2 + (plus - 0.2) * (index + 0.5) / len(labels), BRANCH, text, colour)
-        if step.on_path:
-            box(ax, 7.0, PATH, step.on_path, ORANGE)
+    """Any block, from bottom to top. The thick line is the residual path."""
+    figure, (ax,) = new_figure()
+    top = 0.25
+    for step in steps:
+        top = draw_step(ax, step, top)
+    arrow_to(ax, (0, 0), (0, top + 0.1), color=BLUE, linewidth=3, shrinkB=0)
+    for text in ax.texts[:-1]:
+        text.set_zorder(4)  # over the residual path
+    ax.text(0, -0.05, tr("input", "输入"), ha="center", va="top")
+    ax.text(0, top + 0.12, tr("output", "输出"), ha="center", va="bottom")
+    ax.set(xlim=(-1.3, BESIDE + 1.6), ylim=(-0.3, top + 0.35))
+    ax.axis("off")
+    figure.set_size_inches(BESIDE + 3.0, top + 1.0)
     figure.suptitle(title)
     return figure

@@ -12,6 +12,8 @@ from torch import nn
 
 from lecture_lib.language import tr
 
+LATER_BRANCH = re.compile(r" *(elif|else|except|finally)\b")
+
 
 def source_of(thing: Any) -> str:
     """Its code, laid out afresh without docstrings, comments or type annotations."""
@@ -31,13 +33,45 @@ def wrapped(line: str) -> str:
     return textwrap.fill(line, 96, subsequent_indent=indent, break_long_words=False)
 
 
+def depth_of(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def headers_of(lines: list[str], number: int) -> list[int]:
+    """The lines, such as `if` and `for`, that this one is inside. An `else` brings its `if`."""
+    headers, inner = [], lines[number]
+    for earlier in reversed(range(number)):
+        rise = depth_of(inner) - depth_of(lines[earlier])
+        if rise > 0 or (rise == 0 and LATER_BRANCH.match(inner)):
+            headers.append(earlier)
+            inner = lines[earlier]
+    return headers
+
+
+def matching(lines: list[str], pattern: str) -> list[str]:
+    """The lines that match, under their headers. `...` stands for what is left out."""
+    found = [n for n in range(1, len(lines)) if re.search(pattern, lines[n])]
+    kept = {*found, *(header for n in found for header in headers_of(lines, n))}
+    shown: list[str] = []
+    for number, line in enumerate(lines if found else []):
+        gap = " " * depth_of(line) + "..."
+        if number in kept:
+            shown.append(line)
+        elif kept.issuperset(headers_of(lines, number)) and shown[-1] != gap:
+            shown.append(gap)
+    return shown
+
+
 def listing(*things: Any, only: str | None = None) -> Markdown:
-    """Functions or classes. With `only`, a regular expression, just the lines that match it."""
+    """Functions or classes. With `only`, a regular expression, just the lines that match it.
+
+    Those keep their indentation, and the `def`, `if` or `for` that they are in.
+    """
     parts = []
     for thing in things:
         lines = source_of(thing).splitlines()
         if only is not None:
-            lines = [line.strip() for line in lines[1:] if re.search(only, line)]
+            lines = matching([line for line in lines if line.strip()], only)
         nothing = tr("# No such line in this release.", "# 这个版本里没有这样的行。")
         code = "\n".join(map(wrapped, lines)) or nothing
         parts.append(f"`{thing.__qualname__}`\n\n````python\n{code}\n````")
@@ -49,7 +83,7 @@ def first_block(model: nn.Module) -> nn.Module:
     lists = [module for module in model.modules() if isinstance(module, nn.ModuleList) and module]
     if not lists:
         raise ValueError(tr("It has no list of blocks.", "它没有存放各个块的列表。"))
-    embedded = getattr(model, "get_decoder", lambda: model)()  # not its eyes or ears
+    embedded = getattr(model, "get_decoder", lambda: model)()  # not an image or audio encoder
     own = [blocks for blocks in lists if any(blocks is m for m in embedded.modules())] or lists
     return max(own, key=lambda blocks: sum(p.numel() for p in blocks.parameters()))[0]
 

@@ -19,12 +19,12 @@ QUESTIONS = [
         "看看调用注意力时传进去的是什么。这个值经过归一化了吗？",
     ),
     (
-        "Follow the attention's output to the plus sign. Does it pass a norm on the way?",
-        "顺着注意力的输出走到加号。半路上经过归一化了吗？",
+        "Follow the attention's output to the addition. Does it pass through a norm on the way?",
+        "从注意力的输出追踪到残差相加处，其间经过归一化了吗？",
     ),
     (
-        "Follow the sum to the next plus sign, by the residual alone. Does it pass a norm?",
-        "只沿着残差，从相加的结果走到下一个加号。半路上经过归一化了吗？",
+        "Follow the residual path from the sum to the next addition. Is there a norm on it?",
+        "沿残差通路从相加的结果追踪到下一次相加，其间经过归一化了吗？",
     ),
 ]
 SAME_INPUT = (
@@ -33,9 +33,9 @@ SAME_INPUT = (
     "归一化的位置你都找对了。再看前馈网络读到的是什么：注意力的结果已经加进去了吗？",
 )
 CENTRING = (
-    "The order is right. Now read the norm's own `forward`, whatever its name: is a mean "
-    "subtracted?",
-    "顺序对了。再去读归一化自己的 `forward`，别管它叫什么名字：里面有没有减去均值？",
+    "The norm placement is correct. Now read the norm's own `forward`, whatever its name: is a "
+    "mean subtracted?",
+    "归一化位置正确。再读归一化层的 `forward`，不要只看名字：其中是否减去了均值？",
 )
 
 
@@ -49,7 +49,8 @@ def plain(word: Any) -> str:
 def check_reading(model: nn.Module, order: Any, norm: Any) -> Result:
     """A wrong reading is told where to look, and not the answer."""
     if is_blank(order) or is_blank(norm):
-        return verdict(NOT_ATTEMPTED, tr("Fill in the order and the norm.", "请填写顺序和归一化。"))
+        ask = tr("Fill in the norm placement and the norm type.", "请填写归一化的位置和类型。")
+        return verdict(NOT_ATTEMPTED, ask)
     order, norm = plain(order), plain(norm)
     for word, choices in [(order, FORMULAS), (norm, NORM_NAMES)]:
         if word not in choices:
@@ -57,7 +58,7 @@ def check_reading(model: nn.Module, order: Any, norm: Any) -> Result:
             return verdict(FAILED, tr(f"Choose one of {listed}.", f"请从 {listed} 中选一个。"))
     reading = read_block(model, torch.arange(3, 11)[None])
     if reading.order is None or reading.norm is None:
-        unsure = tr("I cannot check this model. ", "这个模型我没法核对。")
+        unsure = tr("This model cannot be checked. ", "无法核对这个模型。")
         return verdict(NOT_ATTEMPTED, unsure + reading.reason)
     if order != reading.order:
         pairs = zip(QUESTIONS, PLACES[order], PLACES[reading.order], strict=True)

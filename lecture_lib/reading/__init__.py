@@ -1,1 +1,1 @@
-"""`read_block`: a decoder's wiring and norms, told from what it computes."""
+"""`read_block`: a decoder's block structure and norms, found from what it computes."""

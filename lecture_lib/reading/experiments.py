@@ -34,7 +34,7 @@ def step_with(run: Run, number: int, replacement: Callable[[Tensor], Tensor]) ->
     for step in residual_steps(run({number: replacement}).values()):
         if step.start.number == number:
             return step
-    raise CannotTell(tr("its wiring changes with its input", "它的连线随输入而变"))
+    raise CannotTell(tr("its structure changes with its input", "它的结构随输入而变"))
 
 
 def norm_before(step: Step) -> Norm | None:
@@ -70,8 +70,8 @@ def require_residual(run: Run, step: Step) -> None:
     if not is_scaled(rows(step.start.value), nodes[step.end.number].value, slack=0.1):
         raise CannotTell(
             tr(
-                "what goes round a sublayer is not a plain residual connection",
-                "绕过子层的那条路，不是普通的残差连接",
+                "the path around a sublayer is not a plain residual connection",
+                "绕过子层的通路不是普通的残差连接",
             )
         )
 

@@ -1,4 +1,4 @@
-"""`read_block`: from the experiments on a model's first steps to a name for its wiring."""
+"""`read_block`: from the experiments on a model's first steps to a name for its structure."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -56,22 +56,27 @@ class Reading:
 
 
 def read_block(model: Callable[[Tensor], Any], example: Tensor) -> Reading:
-    """The wiring and norm type of a decoder's blocks, from what `model(example)` computes.
+    """The norm placement and norm type of a decoder's blocks, from what `model(example)` computes.
 
-    example is (batch, time) ids or (batch, time, width) vectors. The model is left as it was.
+    example is (batch, seq_len) ids or (batch, seq_len, d_model) vectors. The model is left as it
+    was.
     """
     if not callable(model) or isinstance(model, type):
         raise TypeError(f"read_block takes a built model or a function, not {model!r}.")
     if not isinstance(example, Tensor) or example.dim() < 2 or not example.numel():
-        raise ValueError("The example must be a tensor: (batch, time) ids or (batch, time, width).")
+        raise ValueError(
+            "The example must be a tensor: (batch, seq_len) ids or (batch, seq_len, d_model)."
+        )
     length = min(max(example.shape[1], FEWEST_TOKENS), MOST_TOKENS)
     example = example[:1, torch.arange(length) % example.shape[1]].detach()
     subject = Subject(model, example.device)
 
     def run(replace: Replacements | None = None, last: int | None = None) -> dict[int, Node]:
         subject.enter(Mode(training=False, gradients=False))
+        # Node 0 is the input, which no operation makes. A bare block's first step starts there.
+        given = replace[0](example) if replace and 0 in replace else example
         with errors_described():
-            return record(subject, example, replace, last)
+            return record(subject, given, replace, last)
 
     try:
         with subject.protected():
@@ -85,8 +90,14 @@ def examine_steps(run: Run) -> list[Wiring]:
     if not steps:
         raise CannotTell(tr("no residual connection was found", "没有找到残差连接"))
     if min(rows(steps[0].start.value).shape) < FEWEST_TOKENS:
-        raise CannotTell(tr("it is too narrow to show a norm", "模型太窄，看不出归一化"))
-    wirings = [examine(run, steps[n:]) for n in range(min(len(steps), MOST_STEPS))]
+        raise CannotTell(
+            tr("its hidden size is too small to show a norm", "隐藏维度太小，无法识别归一化")
+        )
+    return [examine(run, steps[n:]) for n in range(min(len(steps), MOST_STEPS))]
+
+
+def typical(wirings: list[Wiring]) -> list[Wiring]:
+    """The steps that decide the name."""
     if any(wiring.mixing for wiring in wirings):  # a step after the feed-forward's is an extra
         wirings = [w for n, w in enumerate(wirings) if w.mixing or wirings[max(n - 1, 0)].mixing]
     # Some models leave out the very first norm, since one follows the embedding.
@@ -104,29 +115,31 @@ def order_of(wiring: Wiring) -> str | None:
     return order
 
 
-def name_wiring(wirings: list[Wiring]) -> Reading:
+def name_wiring(examined: list[Wiring]) -> Reading:
+    wirings = typical(examined)
     orders = list(dict.fromkeys(map(order_of, wirings)))
     kinds = {norm.kind for wiring in wirings for norm in norms_in(wiring)}
     reasons = []
     if not kinds:
         raise CannotTell(tr("its residual steps have no norm", "它的残差步骤里没有归一化"))
     if None in orders:
-        reasons.append(tr("a step is none of the five wirings", "有一步不属于这五种连线"))
+        reasons.append(tr("a step is none of the five structures", "有一步不属于这五种结构"))
     elif len(orders) > 1:
         found = ", ".join(map(str, orders))
-        reasons.append(tr(f"its steps differ ({found})", f"它的各步连线不同（{found}）"))
+        reasons.append(tr(f"its steps differ ({found})", f"它的各步结构不同（{found}）"))
     order = None if reasons else orders[0]
     if len(kinds) > 1:
         reasons.append(tr("it has both kinds of norm", "两种归一化它都用到了"))
     reason = tr(f"Why: {'; '.join(reasons)}.", f"原因：{'；'.join(reasons)}。") if reasons else ""
-    return Reading(order, kinds.pop() if len(kinds) == 1 else None, reason, pictures(wirings))
+    steps = pictures([wiring for wiring in examined if order_of(wiring) in orders])
+    return Reading(order, kinds.pop() if len(kinds) == 1 else None, reason, steps)
 
 
 def pictures(wirings: list[Wiring]) -> list[Picture]:
-    """The first block: a step that mixes tokens, and the one after it if that does not."""
-    first = next((n for n, wiring in enumerate(wirings) if wiring.mixing), 0)
-    block = wirings[first : first + 2]
-    block = block[:1] if block[0].local or block[-1].mixing else block
+    """The first block: a step that mixes tokens, and those that follow until the next such."""
+    starts = [n for n, wiring in enumerate(wirings) if wiring.mixing]
+    first, end, *_ = [*starts, len(wirings)] if starts else [0, 1]
+    block = wirings[first:end]
     places = [p for w in block for p in (*w.mixing, *w.local, *(n.place for n in norms_in(w)))]
     depth = len(os.path.commonprefix([place.split(".") for place in places]))
 

@@ -95,7 +95,7 @@ def small_model(transformers: Any, family: str) -> nn.Module:
         raise ValueError(
             tr(
                 f"transformers has no causal family {family!r}. The nearest are {near}.",
-                f"transformers 里没有叫 {family!r} 的因果模型家族。最接近的是 {near}。",
+                f"transformers 里没有叫 {family!r} 的因果模型系列。最接近的是 {near}。",
             )
         )
     verbosity = transformers.logging.get_verbosity()
@@ -109,7 +109,7 @@ def small_model(transformers: Any, family: str) -> nn.Module:
         raise ValueError(
             tr(
                 f"{family} cannot be built small here. Pick another family. ({error!r:.200})",
-                f"{family} 在这里没法缩小构建，请换一个家族。（{error!r:.200}）",
+                f"{family} 无法在这里构建成小模型，请换一个系列。（{error!r:.200}）",
             )
         ) from None
     finally:

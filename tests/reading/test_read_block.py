@@ -129,10 +129,28 @@ def test_the_picture_has_the_models_own_names():
     assert reading._repr_mimebundle_()[0]["image/png"].startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize("n_layers", [1, 2])
+def test_the_picture_has_every_step_of_the_first_block(n_layers):
+    layer = nn.TransformerDecoderLayer(16, 2, 32, batch_first=True, norm_first=True)
+    decoder, source = nn.TransformerDecoder(layer, n_layers), torch.randn(1, 3, 16)
+    reading = read_block(lambda x: decoder(x, source), torch.randn(1, 5, 16))
+    assert [step.sublayers for step in reading.steps] == [
+        ["self_attn"],
+        ["multihead_attn"],
+        ["linear1, linear2"],
+    ]
+
+
+@pytest.mark.parametrize("order", ["pre", "post", "parallel"])
+def test_a_bare_block_whose_first_step_starts_at_the_input(order):
+    block = make_decoder(20, width=16, order=order, norm="rms").stack.blocks[0]
+    assert read(block, torch.randn(1, 6, 16)) == (order, "rms")
+
+
 def test_what_is_no_model_or_no_example_is_refused():
     with pytest.raises(TypeError, match="built model"):
         read_block(Stranger, IDS)
-    with pytest.raises(ValueError, match="batch, time"):
+    with pytest.raises(ValueError, match="batch, seq_len"):
         read_block(make_decoder(20), [1, 2, 3])
     with pytest.raises(ValueError, match="nearest are olmo2"):
         small_model(transformers, "olmo_2")
