@@ -2,7 +2,7 @@
 r"""
 # Exercises 7 · Real models
 
-What it takes to run someone else's weights. Nothing here needs a download. Allow about 35 minutes.
+These exercises practise the details that must be correct when you run someone else's weights. Nothing here needs a download. Allow about 35 minutes.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
 
@@ -10,7 +10,7 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 7 · 真实的模型
 
-要运行别人训练好的权重，需要弄对哪些事？这些练习都不用下载模型。全部做完大约需要 35 分钟。
+这组练习针对运行他人训练好的权重时必须处理正确的细节，都不需要下载模型。全部做完大约需要 35 分钟。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
 """
@@ -75,10 +75,10 @@ Here is part of a made-up model's `config.json`. What does it describe?
  "max_position_embeddings": 2048, "rope_theta": 10000.0, "rms_norm_eps": 1e-05}
 ```
 
-- **A.** Pre-Norm, learned positions, heads of width 64
-- **B.** Pre-Norm, rotary positions, heads of width 256
-- **C.** Post-Norm, rotary positions, heads of width 64
-- **D.** Pre-Norm, rotary positions, heads of width 64
+- **A.** Pre-Norm, learned positional embedding, head dimension 64
+- **B.** Pre-Norm, RoPE, head dimension 256
+- **C.** Post-Norm, RoPE, head dimension 64
+- **D.** Pre-Norm, RoPE, head dimension 64
 
 <!-- zh -->
 
@@ -94,10 +94,10 @@ Here is part of a made-up model's `config.json`. What does it describe?
  "max_position_embeddings": 2048, "rope_theta": 10000.0, "rms_norm_eps": 1e-05}
 ```
 
-- **A.** Pre-Norm，可学习的位置向量，每个头宽 64
-- **B.** Pre-Norm，旋转位置编码，每个头宽 256
-- **C.** Post-Norm，旋转位置编码，每个头宽 64
-- **D.** Pre-Norm，旋转位置编码，每个头宽 64
+- **A.** Pre-Norm，可学习的位置嵌入，头维度为 64
+- **B.** Pre-Norm，旋转位置编码，头维度为 256
+- **C.** Post-Norm，旋转位置编码，头维度为 64
+- **D.** Pre-Norm，旋转位置编码，头维度为 64
 """
 
 # %%
@@ -125,7 +125,7 @@ r"""
 
 *core · 6 min*
 
-`k` is `(batch, n_kv_heads, time, d)`. Return `(batch, n_heads, time, d)`, with the keys that each query head uses. The query heads form equal groups of neighbours, and the first group uses key head 0.
+`k` is `(batch, n_kv_heads, seq_len, d_k)`. Return `(batch, n_heads, seq_len, d_k)`, with the keys that each query head uses. The query heads form equal groups of neighbours, and the first group uses key head 0.
 
 <!-- zh -->
 
@@ -133,7 +133,7 @@ r"""
 
 *核心 · 6 分钟*
 
-`k` 的形状是 `(batch, n_kv_heads, time, d)`。请返回 `(batch, n_heads, time, d)`，给出每个查询头所用的键。相邻的查询头分成大小相等的若干组，第一组用第 0 个键头。
+`k` 的形状是 `(batch, n_kv_heads, seq_len, d_k)`。请返回 `(batch, n_heads, seq_len, d_k)`，给出每个查询头所用的键。相邻的查询头分成大小相等的若干组，第一组用第 0 个键头。
 """
 
 
@@ -152,15 +152,15 @@ check("share_heads", share_heads)
 
 # %% [markdown]
 r"""
-### Exercise 4 · Rotary scores by hand
+### Exercise 4 · RoPE scores by hand
 
 *warm-up · 4 min*
 
-A head has one pair of features, which turns by 30° a position. The query and the key are both $[1, 0]$ before turning. List their dot products when they stand at positions (2, 0), (9, 7) and (5, 2).
+A head has one pair of features, which rotates by 30° per position. The query and the key are both $[1, 0]$ before the rotation. List their dot products when they are at positions (2, 0), (9, 7) and (5, 2).
 
 <!-- zh -->
 
-### 第 4 题 · 手算旋转位置的分数
+### 第 4 题 · 手算 RoPE 的注意力分数
 
 *热身 · 4 分钟*
 
@@ -179,11 +179,11 @@ check("rotary_scores", rotary_scores)
 
 # %% [markdown]
 r"""
-### Exercise 5 · Rotary positions, by neighbours
+### Exercise 5 · RoPE with neighbouring pairs
 
 *challenge · 12 min*
 
-The library pairs feature $i$ with feature $i + d/2$. Other code pairs neighbours: (0, 1), (2, 3), and so on. Write that version. `x` is `(..., time, d)`, `positions` is `(time,)` and `speeds` is `(d / 2,)`. Pair $i$ of token $t$ turns anticlockwise by `positions[t] * speeds[i]` radians, and stays in its place.
+The library pairs feature $i$ with feature $i + d_k/2$. Other code pairs neighbours: (0, 1), (2, 3), and so on. Write that version. `x` is `(..., seq_len, d_k)`, `positions` is `(seq_len,)` and `speeds`, `(d_k / 2,)`, holds the frequencies. Pair $i$ of token $t$ rotates anticlockwise by `positions[t] * speeds[i]` radians, and keeps its place among the features.
 
 <!-- zh -->
 
@@ -191,19 +191,19 @@ The library pairs feature $i$ with feature $i + d/2$. Other code pairs neighbour
 
 *挑战 · 12 分钟*
 
-库里是把特征 $i$ 和特征 $i + d/2$ 配成一对。另一些代码则把相邻的特征配对：(0, 1)、(2, 3)……请写出这个版本。`x` 的形状是 `(..., time, d)`，`positions` 是 `(time,)`，`speeds` 是 `(d / 2,)`。第 $t$ 个 token 的第 $i$ 对特征逆时针旋转 `positions[t] * speeds[i]` 弧度，转完仍放回原处。
+库里是把特征 $i$ 和特征 $i + d_k/2$ 配成一对。另一些代码则把相邻的特征配对：(0, 1)、(2, 3)……请写出这个版本。`x` 的形状是 `(..., seq_len, d_k)`，`positions` 是 `(seq_len,)`，`speeds` 是各对特征的频率，形状为 `(d_k / 2,)`。第 $t$ 个 token 的第 $i$ 对特征逆时针旋转 `positions[t] * speeds[i]` 弧度，旋转后在特征中的位置不变。
 """
 
 
 # %%
 def rotate_pairs(x, positions, speeds):
     # <solution>
-    angles = positions[:, None] * speeds  # (time, d / 2)
+    angles = positions[:, None] * speeds  # (seq_len, d_k / 2)
     a, b = x[..., 0::2], x[..., 1::2]
-    turned = torch.empty_like(x)
-    turned[..., 0::2] = a * angles.cos() - b * angles.sin()
-    turned[..., 1::2] = a * angles.sin() + b * angles.cos()
-    return turned
+    rotated = torch.empty_like(x)
+    rotated[..., 0::2] = a * angles.cos() - b * angles.sin()
+    rotated[..., 1::2] = a * angles.sin() + b * angles.cos()
+    return rotated
     # <blank>
     # raise NotImplementedError
     # </solution>
@@ -223,11 +223,11 @@ r"""
 
 # %% [markdown]
 r"""
-### Exercise 6 · Bug hunt: a weight loader
+### Exercise 6 · Find the bug: a weight loader
 
 *challenge · 8 min*
 
-Pythia stores its query, key and value weights as one matrix, `fused`, of shape `(3 * width, width)`. Its rows run head by head: head 0's query rows, its key rows, its value rows, then head 1's, and so on. This loader assumed that all the queries come first. Every shape fits, and the model writes nonsense. Mend it to return the query matrix, `(width, width)`.
+Pythia stores its query, key and value weights as one matrix, `fused`, of shape `(3 * d_model, d_model)`. Its rows are ordered by head: head 0's query rows, its key rows, its value rows, then head 1's, and so on. The function below assumes that all the query rows come first. Every shape matches, but the model generates nonsense. Fix it to return the query matrix, `(d_model, d_model)`.
 
 <!-- zh -->
 
@@ -235,19 +235,19 @@ Pythia stores its query, key and value weights as one matrix, `fused`, of shape 
 
 *挑战 · 8 分钟*
 
-Pythia 把查询、键、值的权重存成一个矩阵 `fused`，形状是 `(3 * width, width)`。各行是一个头一个头排的：先是第 0 个头的查询、键、值，然后是第 1 个头的，依此类推。下面的加载代码却以为所有的查询都排在最前面。形状全对得上，模型写出来的却是胡话。请修改它，返回形状为 `(width, width)` 的查询矩阵。
+Pythia 把查询、键、值的权重存成一个矩阵 `fused`，形状是 `(3 * d_model, d_model)`。各行按头的顺序排列：先是第 0 个头的查询、键、值，然后是第 1 个头的，依此类推。下面的加载代码却假定所有查询行都排在最前面。形状全部匹配，模型生成的文本却毫无意义。请修改它，返回形状为 `(d_model, d_model)` 的查询矩阵。
 """
 
 
 # %%
 def query_rows(fused, n_heads):
     # <solution>
-    width = fused.shape[1]
-    by_head = fused.reshape(n_heads, 3, width // n_heads, width)
-    return by_head[:, 0].reshape(width, width)
+    d_model = fused.shape[1]
+    by_head = fused.reshape(n_heads, 3, d_model // n_heads, d_model)
+    return by_head[:, 0].reshape(d_model, d_model)
     # <blank>
-    # width = fused.shape[1]
-    # return fused[:width]
+    # d_model = fused.shape[1]
+    # return fused[:d_model]
     # </solution>
 
 

@@ -31,7 +31,7 @@ class Checkpoint:
         return self.loaded[self.name]
 
     def encode(self, text: str) -> Tensor:
-        return torch.tensor([self.tokenizer.encode(text).ids])  # (1, time)
+        return torch.tensor([self.tokenizer.encode(text).ids])  # (1, seq_len)
 
     def tokens(self, ids: Tensor) -> list[str]:
         """One row's tokens, with _ where T5 marks the start of a word."""

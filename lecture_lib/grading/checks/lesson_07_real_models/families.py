@@ -24,16 +24,16 @@ LOSS_FOR_PERPLEXITY = Mistake(
     "loss_for_perplexity",
     ("Loss given for perplexity", "把损失当成了困惑度"),
     (
-        "That is the mean loss. One more step turns it into a number of choices.",
-        "这是平均损失。还差一步，才能把它换算成“相当于几选一”。",
+        "That is the mean loss. Perplexity is one more step: it undoes the logarithm.",
+        "这是平均损失。还需要一步，把对数还原，才是困惑度。",
     ),
 )
 GROUPS_TILED = Mistake(
     "groups_tiled",
-    ("Shared heads dealt out in turn", "共享的头被轮流分配"),
+    ("Shared heads assigned alternately", "共享的头被轮流分配"),
     (
-        "You deal the key heads out in turn, 0 1 0 1, as `repeat` does. The shape is right, but "
-        "in a checkpoint it is neighbouring query heads that share one.",
+        "You assign the key heads alternately, 0 1 0 1, as `repeat` does. The shape is correct, "
+        "but in a checkpoint it is neighbouring query heads that share one.",
         "你把键头按 0 1 0 1 轮流分配了，`repeat` 就是这样。形状没错，但在检查点里，"
         "共用一个键头的是相邻的查询头。",
     ),
@@ -69,7 +69,7 @@ def fused_cases() -> list[Case]:
             ("two heads of one feature", "两个头，每个头一个特征"),
             (torch.arange(12.0).view(6, 2), 2),
         ),
-        Case(("wider heads", "更宽的头"), (torch.randn(60, 20), 4)),
+        Case(("a larger head dimension", "更大的头维度"), (torch.randn(60, 20), 4)),
         Case(("a single head", "只有一个头"), (torch.randn(15, 5), 1)),
     ]
 
@@ -89,8 +89,8 @@ EXERCISES = [
         right=4,
         tolerance=0.02,
         why=(
-            "On average the model was as unsure as a fair choice among four.",
-            "平均来看，模型的犹豫程度相当于四选一。",
+            "On average, the model was as uncertain as a choice among four equally likely tokens.",
+            "平均来看，模型的不确定程度相当于在四个等概率的 token 中选一个。",
         ),
         wrong={
             PROBABILITIES_AVERAGED: [3 / (1 / 2 + 1 / 2 + 1 / 16), (2 + 2 + 16) / 3],
@@ -107,7 +107,7 @@ EXERCISES = [
             (
                 "`model_type` names the family. Look that up in the lesson's table, then compare "
                 "the two head counts.",
-                "`model_type` 给出了模型家族。到课文的表里查一查，再比较两个头数。",
+                "`model_type` 给出了模型系列。到课文的表里查一查，再比较两个头数。",
             )
         ],
         right="D",
@@ -121,13 +121,13 @@ EXERCISES = [
                 "键头确实是 4 个，可是 `num_attention_heads` 数的是什么？",
             ),
             "C": (
-                "A config does not spell out what the whole family shares. Which order does this "
-                "family use?",
-                "整个家族都一样的东西，配置里不会写出来。这个家族用的是哪种顺序？",
+                "A config does not state what the whole family shares. Which norm placement does "
+                "this family use?",
+                "整个系列共有的设计不会写在配置里。这个系列采用哪种归一化位置？",
             ),
             "D": (
-                "The family fixes the wiring, and the config gives the sizes.",
-                "接线方式由家族决定，各种大小由配置给出。",
+                "The family decides the block structure, and the config gives the sizes.",
+                "块的结构由模型系列决定，各个维度由配置给出。",
             ),
         },
     ),
@@ -156,12 +156,12 @@ EXERCISES = [
         id="query_rows",
         notebook=NOTEBOOK,
         number=6,
-        name=("Bug hunt: a weight loader", "找错：权重加载"),
+        name=("Find the bug: a weight loader", "找错：权重加载"),
         hints=[
             (
-                "For 2 heads of width 2, label the 12 rows with q, k and v. Which rows do you "
-                "want?",
-                "设有 2 个头、每个头宽 2，给这 12 行分别标上 q、k、v。你要的是哪几行？",
+                "For 2 heads with a head dimension of 2, label the 12 rows with q, k and v. Which "
+                "rows do you need?",
+                "设有 2 个头、头维度为 2，给这 12 行分别标上 q、k、v。你要的是哪几行？",
             ),
             (
                 "View the rows as three axes: head, then q/k/v, then the feature within the head.",

@@ -1,4 +1,4 @@
-"""Rotary positions."""
+"""Rotary position embedding (RoPE)."""
 
 import math
 from functools import partial
@@ -19,16 +19,16 @@ PAIRED_BY_HALVES = Mistake(
         "Your features are laid out by halves, as in the library. Here a pair is two neighbours, "
         "in the output as well. Weights trained for one layout give nonsense in the other.",
         "你是按前后两半来排列特征的，和库里一样。这道题里一对是相邻的两个特征，输出也是如此。"
-        "按一种排法训练的权重，换一种排法就全乱了。",
+        "按一种排法训练的权重，换一种排法就无法正常工作。",
     ),
 )
 ANGLES_BY_HALVES = Mistake(
     "angles_by_halves",
     ("Pairs by neighbours, angles by halves", "特征按相邻配对，角度却按前后两半排"),
     (
-        "Your pairs are neighbours, but your angles run 0 1 0 1, so the two members of a pair turn "
-        "by different angles. They must run 0 0 1 1.",
-        "你的特征是相邻配对的，角度却按 0 1 0 1 排列，同一对的两个成员转的角度就不一样了。"
+        "Your pairs are neighbours, but your angles run 0 1 0 1, so the two members of a pair "
+        "rotate by different angles. They must run 0 0 1 1.",
+        "你的特征是相邻配对的，角度却按 0 1 0 1 排列，同一对的两个成员旋转的角度就不一样了。"
         "角度应当按 0 0 1 1 排列。",
     ),
 )
@@ -36,8 +36,8 @@ TURNED_BACKWARDS = Mistake(
     "turned_backwards",
     ("Rotation in the wrong direction", "旋转方向反了"),
     (
-        "Your pairs turn clockwise. A small positive angle should move [1, 0] towards [0, 1].",
-        "你是按顺时针转的。一个小的正角度应当把 [1, 0] 转向 [0, 1]。",
+        "Your pairs rotate clockwise. A small positive angle should move [1, 0] towards [0, 1].",
+        "你是按顺时针旋转的。一个小的正角度应当把 [1, 0] 转向 [0, 1]。",
     ),
 )
 
@@ -66,7 +66,7 @@ def rotary_cases() -> list[Case]:
     x = torch.tensor([[1.0, 2.0, 3.0, 4.0]] * 2)
     return [
         Case(
-            ("a quarter turn of the first pair", "第一对转四分之一圈"),
+            ("the first pair rotated by 90°", "第一对旋转 90°"),
             (x, torch.arange(2), torch.tensor([math.pi / 2, 0])),
         ),
         Case(
@@ -85,7 +85,7 @@ EXERCISES = [
         id="rotary_scores",
         notebook=NOTEBOOK,
         number=4,
-        name=("Rotary scores by hand", "手算旋转位置的分数"),
+        name=("RoPE scores by hand", "手算 RoPE 的注意力分数"),
         hints=[
             (
                 "Draw both vectors on the unit circle. Their dot product is the cosine of the "
@@ -96,20 +96,20 @@ EXERCISES = [
         right=[0.5, 0.5, 0],
         tolerance=0.002,
         why=(
-            "The first two are equal because only the distance counts.",
-            "前两个相等，因为分数只取决于距离。",
+            "The first two are equal because their distances are equal.",
+            "前两个相等，因为两者的距离相同。",
         ),
     ),
     FunctionExercise(
         id="rotate_pairs",
         notebook=NOTEBOOK,
         number=5,
-        name=("Rotary positions, by neighbours", "相邻配对的旋转位置编码"),
+        name=("RoPE with neighbouring pairs", "相邻配对的旋转位置编码"),
         hints=[
             (
-                "You need one angle for each token and pair: (time, d / 2). Turning (a, b) gives "
-                "(a cos − b sin, a sin + b cos).",
-                "每个 token 的每一对特征各要一个角度，形状是 (time, d / 2)。"
+                "You need one angle for each token and pair: (seq_len, d_k / 2). Rotating (a, b) "
+                "gives (a cos − b sin, a sin + b cos).",
+                "每个 token 的每一对特征各要一个角度，形状是 (seq_len, d_k / 2)。"
                 "(a, b) 旋转之后是 (a cos − b sin, a sin + b cos)。",
             ),
             (
