@@ -2,15 +2,15 @@
 r"""
 # Exercises 8 · Debugging decoders
 
-Three more suspects. Each trains to a believable loss; you predict its fault, audit it, and mend it. Then you write a probe, and audit a model of your own. Allow about 50 minutes.
+Here are three more faulty decoders, all of which train without an error. For each, you predict its fault, audit it, and fix it. Then you write a probe, and audit a model of your own. Allow about 50 minutes.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Answer each prediction before you run the audit that follows it.
 
 <!-- zh -->
 
-# 练习 8：给解码器查错
+# 练习 8 · 给解码器查错
 
-又来了三个嫌疑人，个个都能训练出像模像样的损失。请你先预测毛病，再审计，最后修好它。之后亲手写一个探测，并审计你自己的模型。全部做完大约需要 50 分钟。
+这里还有三个有缺陷的解码器，训练时都不会报错。请先预测各自的缺陷，再审计，最后修复。之后自己编写一个探测，并审计自己的模型。全部做完大约需要 50 分钟。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案，名字不要改，然后运行它下面的 `check` 单元格。请先做完预测，再运行后面的审计。
 """
@@ -38,7 +38,7 @@ def after_ffn(function):  # runs it after each feed-forward network // 在每个
 def trained(change):
     model = decoder_with(change)
     loss = train_briefly(model)
-    print(tr(f"held-out loss {loss:.2f}", f"留出集损失 {loss:.2f}"))
+    print(tr(f"loss after training: {loss:.2f} nats per token", f"训练后的损失：{loss:.2f} 奈特/token"))
     return model, loss
 
 
@@ -49,15 +49,15 @@ def examine(model, **options):
 
 # %% [markdown]
 r"""
-## Suspect G: keeping activations small
+## Decoder G: keeping activations small
 
-To keep the numbers between −1 and 1, someone rescales the feed-forward network's output, `(batch, time, width)`. The healthy decoder's loss is about 0.68.
+To keep the numbers between −1 and 1, someone rescales the feed-forward network's output, `(batch, seq_len, d_model)`. On the toy language, the correct decoder's loss is about 0.78, and the entropy floor is 0.77.
 
 <!-- zh -->
 
-## 嫌疑人 G：别让激活值太大
+## 解码器 G：限制激活值的大小
 
-为了把数值控制在 −1 到 1 之间，有人对前馈网络的输出做了缩放，输出的形状是 `(batch, time, width)`。健康的解码器，损失大约是 0.68。
+为了把数值控制在 −1 到 1 之间，有人对前馈网络的输出做了缩放，输出的形状是 `(batch, seq_len, d_model)`。在玩具语言上，正确的解码器的损失约为 0.78，熵下限为 0.77。
 """
 
 
@@ -66,15 +66,15 @@ def rescale_g(x):
     return x / x.abs().max()
 
 
-suspect_g, loss = trained(after_ffn(rescale_g))
+decoder_g, loss = trained(after_ffn(rescale_g))
 # <solution>
-assert 0.5 < loss < 0.85
+assert 0.72 < loss < 0.95
 # <blank>
 # </solution>
 
 # %% [markdown]
 r"""
-### Exercise 1 · Suspect G: predict
+### Exercise 1 · Decoder G: predict
 
 *warm-up · 2 min*
 
@@ -87,13 +87,13 @@ What will the audit find?
 
 <!-- zh -->
 
-### 第 1 题 · 嫌疑人 G：预测
+### 第 1 题 · 解码器 G：预测
 
 *热身 · 2 分钟*
 
 审计会发现什么？
 
-- **A.** 什么也没有：大家都除以同一个数，不会混合不同的位置。
+- **A.** 什么也没有：所有位置都除以同一个数，不会混合不同的位置。
 - **B.** 只有 `future_leak`。
 - **C.** 只有 `batch_leak`。
 - **D.** `future_leak` 和 `batch_leak` 都有。
@@ -111,15 +111,15 @@ check("rescale_fault", rescale_fault)
 
 # %% [markdown]
 r"""
-**Run.** The map may be patchy: a changed token moves the others only if it changes the maximum. This is why the audit tries each cut several times.
+**Run.** The map may have gaps, because a changed token affects the earlier outputs only if it changes the maximum. This is why the audit tries each cut several times.
 
 <!-- zh -->
 
-**运行**：影响图可能是斑斑点点的：只有改变了最大值的 token，才会牵动其他位置。正因为如此，审计在每个切分点上都要试好几次。
+**运行**：影响图中的泄漏可能并不连续，因为只有改变了最大值的 token 才会影响前面的输出。正因为如此，审计在每个切分点上都要试好几次。
 """
 
 # %% tags=["varies"]
-report = examine(suspect_g)
+report = examine(decoder_g)
 # <solution>
 assert not report.ok and report.findings
 # <blank>
@@ -128,19 +128,19 @@ report
 
 # %% [markdown]
 r"""
-### Exercise 2 · Suspect G: mend
+### Exercise 2 · Decoder G: fix
 
 *warm-up · 4 min*
 
-Keep the idea and lose the leak: scale each token's vector so that its own largest absolute value is 1. No vector is all zeros. Once the check passes, the cell after it audits a decoder with your function in it.
+Keep the rescaling, but remove the leak: scale each token's vector so that its own largest absolute value is 1. No vector is all zeros. Once the check passes, the cell after it audits a decoder with your function in it.
 
 <!-- zh -->
 
-### 第 2 题 · 嫌疑人 G：修复
+### 第 2 题 · 解码器 G：修复
 
 *热身 · 4 分钟*
 
-保留原来的想法，去掉泄漏：缩放每个 token 的向量，使它自己的最大绝对值等于 1。不会出现全为 0 的向量。检查通过之后，再下一个单元格会把你的函数装进解码器，重新审计。
+保留缩放，但消除泄漏：缩放每个 token 的向量，使它自己的最大绝对值等于 1。不会出现全为 0 的向量。检查通过之后，再下一个单元格会把你的函数装进解码器，重新审计。
 """
 
 
@@ -167,45 +167,39 @@ if check("rescale_tokens", rescale_tokens).status == "passed":
 
 # %% [markdown]
 r"""
-## Suspect H: a summary of the context
+## Decoder H: a summary of the context
 
-This one hands every position a summary of the text. Its attention has a correct causal mask.
+This decoder adds a summary of the text to every position. Its attention has a correct causal mask.
 
 <!-- zh -->
 
-## 嫌疑人 H：上下文摘要
+## 解码器 H：上下文摘要
 
-这一位给每个位置都发了一份全文摘要。它的注意力带着正确的因果掩码。
+这个解码器给每个位置加上一份文本的摘要。它的注意力使用正确的因果掩码。
 """
 
 
-# %% tags=["varies"]
+# %%
 def summary_h(x):
     return x + x.mean(dim=1, keepdim=True)
 
 
-suspect_h, loss = trained(after_ffn(summary_h))
-# <solution>
-assert 0.45 < loss < 0.85
-# <blank>
-# </solution>
-
 # %% [markdown]
 r"""
-### Exercise 3 · Suspect H: predict
+### Exercise 3 · Decoder H: predict
 
 *core · 2 min*
 
 What will the influence map look like?
 
-- **A.** The causal triangle in every mode, since the mask is right.
+- **A.** The causal triangle in every mode, since the mask is correct.
 - **B.** The full square in every mode.
 - **C.** The triangle and one more diagonal above it, in every mode.
 - **D.** The full square in train mode, and the triangle in eval mode.
 
 <!-- zh -->
 
-### 第 3 题 · 嫌疑人 H：预测
+### 第 3 题 · 解码器 H：预测
 
 *核心 · 2 分钟*
 
@@ -229,16 +223,18 @@ check("summary_fault", summary_fault)
 
 # %% [markdown]
 r"""
-**Run.** Look at the crosses, and at the submodule that the finding names.
+**Run.** Compare the loss with the entropy floor, 0.77. Then look at the map, and at the submodule that the report names.
 
 <!-- zh -->
 
-**运行**：看看哪些格子打了叉，再看看报告指出的是哪个子模块。
+**运行**：先把损失与熵下限 0.77 比较，再观察影响图，以及报告指出的子模块。
 """
 
 # %% tags=["varies"]
-report = examine(suspect_h)
+decoder_h, loss = trained(after_ffn(summary_h))
+report = examine(decoder_h)
 # <solution>
+assert loss < 0.7
 assert not report.ok and report.findings
 # <blank>
 # </solution>
@@ -246,26 +242,26 @@ report
 
 # %% [markdown]
 r"""
-### Exercise 4 · Suspect H: mend
+### Exercise 4 · Decoder H: fix
 
 *core · 8 min*
 
-Add to each position the mean of the positions that it may see: itself and those before it. `x` is `(batch, time, width)`.
+Add to each position the mean of the positions that it may see: itself and those before it. `x` is `(batch, seq_len, d_model)`.
 
 <!-- zh -->
 
-### 第 4 题 · 嫌疑人 H：修复
+### 第 4 题 · 解码器 H：修复
 
 *核心 · 8 分钟*
 
-给每个位置加上它可以看的那些位置的均值，也就是它自己和它之前的位置。`x` 的形状是 `(batch, time, width)`。
+给每个位置加上它可以看的那些位置的均值，也就是它自己和它之前的位置。`x` 的形状是 `(batch, seq_len, d_model)`。
 """
 
 
 # %%
 def running_summary(x):
     # <solution>
-    counts = torch.arange(1, x.shape[1] + 1)[:, None]  # (time, 1)
+    counts = torch.arange(1, x.shape[1] + 1)[:, None]  # (seq_len, 1)
     return x + x.cumsum(dim=1) / counts
     # <blank>
     # raise NotImplementedError
@@ -286,15 +282,15 @@ if check("running_summary", running_summary).status == "passed":
 
 # %% [markdown]
 r"""
-## Suspect I: the quick fix
+## Decoder I: an incomplete fix
 
-Its author read about suspect E, and knows that a single cached step needs no mask. `q` is `(batch, heads, n_new, d)`; `k` and `v` also hold the cached tokens, which come first.
+Its author read about decoder E, and knows that a single new token after a cache needs no causal mask. `q` is `(batch, n_heads, n_new, d_k)`; `k` and `v` also hold the cached tokens, which come first.
 
 <!-- zh -->
 
-## 嫌疑人 I：头痛医头
+## 解码器 I：不完整的修复
 
-它的作者听说过嫌疑人 E 的事，也知道带缓存的单步解码不需要掩码。`q` 的形状是 `(batch, heads, n_new, d)`；`k` 和 `v` 里还包含已缓存的 token，排在前面。
+它的作者了解解码器 E 的缺陷，也知道带缓存的单个新 token 不需要因果掩码。`q` 的形状是 `(batch, n_heads, n_new, d_k)`；`k` 和 `v` 里还包含已缓存的 token，排在前面。
 """
 
 
@@ -310,19 +306,19 @@ def as_attention(function):
     return change
 
 
-suspect_i, loss = trained(as_attention(attend_i))
+decoder_i, loss = trained(as_attention(attend_i))
 # <solution>
-assert 0.5 < loss < 0.85
+assert 0.72 < loss < 0.95
 # <blank>
 # </solution>
 
 # %% [markdown]
 r"""
-### Exercise 5 · Suspect I: predict
+### Exercise 5 · Decoder I: predict
 
 *core · 3 min*
 
-Padding aside, when does it go wrong?
+Ignore padding. When does it give a wrong result?
 
 - **A.** In a whole pass with no cache, as in training.
 - **B.** When one new token follows a cache.
@@ -331,7 +327,7 @@ Padding aside, when does it go wrong?
 
 <!-- zh -->
 
-### 第 5 题 · 嫌疑人 I：预测
+### 第 5 题 · 解码器 I：预测
 
 *核心 · 3 分钟*
 
@@ -355,11 +351,11 @@ check("chunk_fault", chunk_fault)
 
 # %% [markdown]
 r"""
-**Run.** `stepper` tells the audit how this model takes a cache. The map is a clean triangle, so read the finding.
+**Run.** `stepper` tells the audit how this model takes a cache. The influence map is a triangle and shows no fault, so read the text of the report.
 
 <!-- zh -->
 
-**运行**：`stepper` 告诉审计怎样给这个模型传缓存。影响图是干净的三角形，所以要读报告里的文字。
+**运行**：`stepper` 告诉审计怎样给这个模型传缓存。影响图是正常的三角形，看不出缺陷，请阅读报告的文字。
 """
 
 
@@ -372,7 +368,7 @@ def stepper(model):
     return step
 
 
-report = examine(suspect_i, cache=stepper(suspect_i))
+report = examine(decoder_i, cache=stepper(decoder_i))
 # <solution>
 assert not report.ok and report.findings
 # <blank>
@@ -381,7 +377,7 @@ report
 
 # %% [markdown]
 r"""
-### Exercise 6 · Suspect I: mend
+### Exercise 6 · Decoder I: fix
 
 *core · 6 min*
 
@@ -389,7 +385,7 @@ Return causal attention's output for any number of new and cached tokens. You ma
 
 <!-- zh -->
 
-### 第 6 题 · 嫌疑人 I：修复
+### 第 6 题 · 解码器 I：修复
 
 *核心 · 6 分钟*
 
@@ -411,8 +407,8 @@ check("chunk_attention", chunk_attention)
 
 # %% tags=["varies"]
 if check("chunk_attention", chunk_attention).status == "passed":
-    mended = decoder_with(as_attention(chunk_attention))
-    report = examine(mended, cache=stepper(mended))
+    fixed = decoder_with(as_attention(chunk_attention))
+    report = examine(fixed, cache=stepper(fixed))
     print(report.headline)
     # <solution>
     assert report.ok
@@ -427,7 +423,7 @@ r"""
 
 *challenge · 15 min*
 
-Write the probe for `batch_leak`, without calling `audit`. `x` is `(batch, time, width)`, and `model(x)` has the same shape. Return `(batch, batch)` booleans in which entry `[i, j]` says whether changing row `j` of the input moves row `i` of the output.
+Write the probe for `batch_leak`, without calling `audit`. `x` is `(batch, seq_len, d_model)`, and `model(x)` has the same shape. Return `(batch, batch)` booleans in which entry `[i, j]` says whether changing row `j` of the input changes row `i` of the output.
 
 The model may begin with a LayerNorm, and it may use dropout that you cannot switch off.
 
@@ -439,9 +435,9 @@ The model may begin with a LayerNorm, and it may use dropout that you cannot swi
 
 *挑战 · 15 分钟*
 
-不调用 `audit`，自己写出 `batch_leak` 的探测。`x` 的形状是 `(batch, time, width)`，`model(x)` 的形状与它相同。请返回一张 `(batch, batch)` 的布尔表，其中 `[i, j]` 表示改动输入的第 `j` 行，输出的第 `i` 行会不会变。
+不调用 `audit`，自己写出 `batch_leak` 的探测。`x` 的形状是 `(batch, seq_len, d_model)`，`model(x)` 的形状与它相同。请返回一张 `(batch, batch)` 的布尔表，其中 `[i, j]` 表示改动输入的第 `j` 行，输出的第 `i` 行会不会变。
 
-模型的开头可能有 LayerNorm，也可能带着你关不掉的 dropout。
+模型的开头可能有 LayerNorm，也可能带有无法关闭的 dropout。
 """
 
 
@@ -471,13 +467,13 @@ check("moved_rows", moved_rows)
 r"""
 ### Your own model
 
-Put a model that you wrote, or one from a tutorial, in place of this one, and audit it. If it passes, plant a fault in it and see whether the report leads you there. This part takes about 10 minutes and is not graded.
+Put a model that you wrote, or one from a tutorial, in place of this one, and audit it. If it passes, put a fault into it, and see whether the report helps you to find the fault. This part takes about 10 minutes and is not graded.
 
 <!-- zh -->
 
 ### 你自己的模型
 
-把下面的模型换成你写过的，或者某篇教程里的，然后审计它。如果通过了，就故意埋一个毛病进去，看看报告能不能带你找到它。这一部分大约需要 10 分钟，不计分。
+把下面的模型换成你写过的，或者某篇教程里的，然后审计它。如果通过了，就有意引入一个缺陷，看看能否根据报告找到它。这一部分大约需要 10 分钟，不计分。
 """
 
 # %% tags=["varies"]
@@ -521,7 +517,7 @@ r"""
 <details>
 <summary>Model answer: open it once you have written yours</summary>
 
-For the model given here, the audit finds no leak in any of the four modes: a one-way GRU is causal with no mask. The report's last lines say that padding and the cache were not probed, because the audit knows no way to pass them. So the pass says nothing about left-padded batches, where the pads would enter the GRU's state. Nor does it say anything about the labels, the loss, or whether the model is any good.
+For the model given here, the audit finds no leak in any of the four modes: a GRU is a recurrent layer, and one that reads from left to right is causal with no mask. The report's last lines say that padding and the cache were not probed, because the audit knows no way to pass them. So the pass says nothing about left-padded batches, where the pads would enter the GRU's state. Nor does it say anything about the labels, the loss, or the model's quality.
 
 </details>
 
@@ -530,7 +526,7 @@ For the model given here, the audit finds no leak in any of the four modes: a on
 <details>
 <summary>参考答案：写完自己的再打开</summary>
 
-对于这里给出的模型，审计在四种模式下都没有发现泄漏：单向的 GRU 不用掩码也是因果的。报告的最后几行说明填充和缓存没有探测，因为审计不知道怎样传入它们。所以“通过”并不保证左侧填充的 batch 也没问题，那时填充会进入 GRU 的状态。标签对不对、损失对不对、模型好不好，它同样管不着。
+对于这里给出的模型，审计在四种模式下都没有发现泄漏：GRU 是一种循环层，单向的 GRU 不用掩码也是因果的。报告的最后几行说明填充和缓存没有探测，因为审计不知道怎样传入它们。所以“通过”并不保证左侧填充的批次也没问题，那时填充会进入 GRU 的状态。审计也不检查标签和损失是否正确，不评价模型的质量。
 
 </details>
 """

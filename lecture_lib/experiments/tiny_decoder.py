@@ -1,13 +1,11 @@
-"""A small decoder to plant faults in, and a quick way to train it."""
+"""A small decoder to put faults in, and a quick way to train it on the toy language."""
 
 from collections.abc import Callable
-from functools import cache
 
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.experiments import grammar
-from lecture_lib.experiments.corpus import Corpus
+from lecture_lib.experiments import toy_language
 from lecture_lib.experiments.training import train
 from lecture_lib.nn.builders import make_decoder
 from lecture_lib.nn.losses import next_token_loss
@@ -16,14 +14,9 @@ from lecture_lib.nn.model import DecoderOnly
 WIDTH, CONTEXT = 32, 16
 
 
-@cache
-def corpus() -> Corpus:
-    return Corpus(grammar.sample_text())
-
-
 def two_sentences() -> Tensor:
-    """An example to audit with: the first 8 characters of two sentences, (2, 8)."""
-    return torch.stack([corpus().vocabulary.encode(grammar.sentences()[i][:8]) for i in (0, 700)])
+    """An example to audit with: the words of two sentences, without full stops, (2, 8)."""
+    return toy_language.sentences()[[1, 700], 1:-1]
 
 
 class After(nn.Module):
@@ -38,25 +31,27 @@ class After(nn.Module):
         return self.function(self.sublayer(x))
 
 
-def decoder_with(change: Callable[..., None] | None = None, seed: int = 0) -> DecoderOnly:
-    """A two-block decoder for the grammar. `change(block)` may replace parts of each block."""
+def changed_decoder(vocab_size: int, change: Callable[..., None] | None, seed: int) -> DecoderOnly:
     torch.manual_seed(seed)
-    model = make_decoder(
-        len(corpus().vocabulary), width=WIDTH, n_layers=2, hidden=WIDTH, context_length=CONTEXT
-    )
+    model = make_decoder(vocab_size, width=WIDTH, n_layers=2, hidden=WIDTH, context_length=CONTEXT)
     if change is not None:
         for block in model.stack.blocks:
             change(block)
     return model
 
 
-def train_briefly(model: nn.Module, steps: int = 80) -> float:
-    """Train on the grammar, and return the loss on held-out text."""
+def decoder_with(change: Callable[..., None] | None = None, seed: int = 0) -> DecoderOnly:
+    """A two-block decoder for the toy language. `change(block)` may replace parts of each block."""
+    return changed_decoder(toy_language.VOCAB_SIZE, change, seed)
 
-    def batch_loss(size: int = 12, held_out: bool = False) -> Tensor:
-        ids = corpus().batch(size, CONTEXT, held_out)
+
+def train_briefly(model: nn.Module, steps: int = 130) -> float:
+    """Train on the toy language, and return the loss over all of its sentences, in eval mode."""
+
+    def loss_on(ids: Tensor) -> Tensor:
         return next_token_loss(model(ids), ids)
 
-    train(model, batch_loss, steps, lr=1.5e-2, cooldown=steps // 3)
-    with torch.no_grad():
-        return float(batch_loss(128, held_out=True))
+    train(model, lambda: loss_on(toy_language.sample(16)), steps, lr=1e-2, cooldown=steps // 3)
+    sentences = toy_language.sentences()
+    with torch.no_grad():  # shuffled, since a model that mixes rows could use their order
+        return float(loss_on(sentences[torch.randperm(len(sentences))]))

@@ -24,7 +24,7 @@ CHANGE_ERASED = Mistake(
 DROPOUT_ACCUSED = Mistake(
     "dropout_accused",
     ("Dropout taken for a leak", "把 dropout 当成了泄漏"),
-    ("Your two calls draw different random numbers, so everything seems to move. Make them draw "
+    ("Your two calls draw different random numbers, so all outputs seem to change. Make them draw "
      "the same.",
      "你的两次调用抽到了不同的随机数，于是看起来处处都在变。要让它们抽到同样的随机数。"),
 )  # fmt: skip
@@ -87,7 +87,7 @@ def cases() -> list[Case]:
         (("a leak into a single number", "只漏进一个数的模型"), last_into_first, 4),
         (("a leak behind a LayerNorm", "泄漏藏在 LayerNorm 后面的模型"),
          lambda x: normed(x) + normed(x).roll(1, 0), 3),
-        (("a sound model with dropout", "带 dropout 的正确模型"), partial(F.dropout, p=0.5), 3),
+        (("a correct model with dropout", "带 dropout 的正确模型"), partial(F.dropout, p=0.5), 3),
     ]  # fmt: skip
     return [
         Case(text, (Named(text, model), 3 * torch.rand(batch, 5, 8) + 0.5))

@@ -1,4 +1,4 @@
-"""Three broken decoders: predict the fault, then mend it."""
+"""Three faulty decoders: predict the fault, then fix it."""
 
 import torch
 import torch.nn.functional as F
@@ -16,14 +16,14 @@ RANDOM = ("random inputs", "随机输入")
 STILL_OVER_TIME = Mistake(
     "statistic_over_time",
     ("A statistic over the whole sequence", "在整条序列上求了统计量"),
-    ("The rows are apart now, but the maximum still runs over time, so the future still leaks.",
-     "各行已经分开了，可最大值仍然是沿时间维取的，所以未来还在泄漏。"),
+    ("The rows are separate now, but the maximum is still over the sequence, so the future leaks.",
+     "各行已经分开了，可最大值仍然是沿序列维取的，所以未来还在泄漏。"),
 )  # fmt: skip
 STILL_OVER_ROWS = Mistake(
     "statistic_over_rows",
-    ("A statistic over the batch", "在整个 batch 上求了统计量"),
+    ("A statistic over the batch", "在整个批次上求了统计量"),
     ("Your maximum runs over the rows of the batch. Which dimension holds one token's features?",
-     "你的最大值是跨着 batch 的各行取的。单个 token 的特征在哪一维？"),
+     "你的最大值是在批次的各行之间取的。单个 token 的特征在哪一维？"),
 )  # fmt: skip
 DIVIDED_BY_LENGTH = Mistake(
     "divided_by_length",
@@ -42,7 +42,7 @@ NOT_DIVIDED = Mistake(
 CHUNK_UNMASKED = Mistake(
     "chunk_unmasked",
     ("New tokens see each other's future", "新 token 看到了彼此的未来"),
-    ("Behind a cache you use no mask. That is right for one new token, but in a chunk the first "
+    ("After a cache you use no mask. That is correct for one new token, but in a chunk the first "
      "new token now sees the later ones.",
      "有缓存时你没有加掩码。只有一个新 token 时这没问题，可一次来好几个时，"
      "排在前面的就看到了后面的。"),
@@ -94,27 +94,27 @@ EXERCISES = [
         id="rescale_fault",
         notebook=NOTEBOOK,
         number=1,
-        name=("Suspect G: predict", "嫌疑人 G：预测"),
-        hints=[("With no `dim`, how many numbers does `max()` return? Who can change it?",
-                "不带 `dim` 的 `max()` 返回几个数？谁能改变它？")],
+        name=("Decoder G: predict", "解码器 G：预测"),
+        hints=[("With no `dim`, how many numbers does `max()` return? What can change it?",
+                "不带 `dim` 的 `max()` 返回几个数？哪些输入能改变它？")],
         right="D",
         replies={
             "A": ("All are divided by the same number, yes. But where does that number come from?",
-                  "大家除的确实是同一个数。可这个数是从哪儿来的？"),
-            "B": ("The future can change the maximum. Can nothing else?",
-                  "未来的 token 确实能改变最大值。别的就不能了吗？"),
-            "C": ("Another row can change the maximum. What of a later token in the same row?",
+                  "所有位置确实都除以同一个数。但这个数是怎样得到的？"),
+            "B": ("The future can change the maximum. Can anything else change it?",
+                  "未来的 token 确实能改变最大值。还有什么能改变它？"),
+            "C": ("Another row can change the maximum. What about a later token in the same row?",
                   "别的行确实能改变最大值。那同一行里靠后的 token 呢？"),
             "D": ("One number is taken from the whole tensor, so any token in any row can move "
                   "every output.",
-                  "这个数取自整个张量，所以任何一行的任何一个 token 都可能牵动全部输出。"),
+                  "这个数取自整个张量，所以任何一行的任何一个 token 都可能影响全部输出。"),
         },
     ),
     FunctionExercise(
         id="rescale_tokens",
         notebook=NOTEBOOK,
         number=2,
-        name=("Suspect G: mend", "嫌疑人 G：修复"),
+        name=("Decoder G: fix", "解码器 G：修复"),
         hints=[("Each token needs a maximum of its own, over its features' absolute values.",
                 "每个 token 都要有自己的最大值，取自它各个特征的绝对值。"),
                ("`amax` takes a `dim`, and `keepdim=True` lets the result broadcast.",
@@ -131,17 +131,17 @@ EXERCISES = [
         id="summary_fault",
         notebook=NOTEBOOK,
         number=3,
-        name=("Suspect H: predict", "嫌疑人 H：预测"),
-        hints=[("x is (batch, time, width). Which positions enter the mean that position 0 gets?",
-                "x 的形状是 (batch, time, width)。位置 0 拿到的均值里，包含了哪些位置？")],
+        name=("Decoder H: predict", "解码器 H：预测"),
+        hints=[("x is (batch, seq_len, d_model). Which positions are in position 0's mean?",
+                "x 的形状是 (batch, seq_len, d_model)。位置 0 的均值包含哪些位置？")],
         right="B",
         replies={
             "A": ("The mask acts inside attention only. This mean is outside it.",
                   "掩码只管注意力内部，而这个均值在注意力之外。"),
             "B": ("Every position gets the mean of all positions, whatever the mode.",
                   "不论哪种模式，每个位置拿到的都是全部位置的均值。"),
-            "C": ("That is the mark of a shift or a centred window. A mean reaches further.",
-                  "那是错位或居中窗口的特征。均值够得着的范围要大得多。"),
+            "C": ("A shift or a centred window gives that. A mean covers more positions.",
+                  "那是移位或居中窗口的特征。均值覆盖的范围要大得多。"),
             "D": ("BatchNorm behaves so because it reads the mode. Does this function?",
                   "BatchNorm 会这样，是因为它要看当前模式。这个函数看吗？"),
         },
@@ -150,11 +150,11 @@ EXERCISES = [
         id="running_summary",
         notebook=NOTEBOOK,
         number=4,
-        name=("Suspect H: mend", "嫌疑人 H：修复"),
+        name=("Decoder H: fix", "解码器 H：修复"),
         hints=[("Position t gets its own vector plus the mean of positions 0 to t inclusive.",
                 "位置 t 的结果，是它自己的向量加上位置 0 到 t（含 t）的均值。"),
-               ("`cumsum` gives every running sum at once. Divide by 1, 2, 3, ... along time.",
-                "`cumsum` 一次就能算出所有的累加和，再沿时间维分别除以 1、2、3……")],
+               ("`cumsum` gives every running sum at once. Divide them by 1, 2, 3 and so on.",
+                "`cumsum` 一次就能算出所有的累加和，再沿序列维分别除以 1、2、3……")],
         right=running_summary,
         cases=vector_cases,
         given=lambda x: x + x.mean(dim=1, keepdim=True),
@@ -167,13 +167,13 @@ EXERCISES = [
         id="chunk_fault",
         notebook=NOTEBOOK,
         number=5,
-        name=("Suspect I: predict", "嫌疑人 I：预测"),
+        name=("Decoder I: predict", "解码器 I：预测"),
         hints=[("`is_causal=True` lets query i see keys 0 to i. When is query i not position i?",
                 "`is_causal=True` 让第 i 个查询看到第 0 到 i 个键。"
                 "什么时候第 i 个查询不是位置 i？")],
         right="C",
         replies={
-            "A": ("In a whole pass there are as many queries as keys, and the mask is right.",
+            "A": ("In a whole pass there are as many queries as keys, so the mask is correct.",
                   "完整的前向计算里，查询和键一样多，掩码是对的。"),
             "B": ("One new token gets no mask, and needs none: every key is in its past.",
                   "单个新 token 没有加掩码，也确实不需要：所有的键都不在它后面。"),
@@ -189,7 +189,7 @@ EXERCISES = [
         id="chunk_attention",
         notebook=NOTEBOOK,
         number=6,
-        name=("Suspect I: mend", "嫌疑人 I：修复"),
+        name=("Decoder I: fix", "解码器 I：修复"),
         hints=[("No value of `is_causal` suits a chunk after a cache. Pass a mask instead.",
                 "缓存之后一次来多个 token 时，`is_causal` 取什么值都不对。请改为传入掩码。"),
                ("The queries are the last positions of the keys. Both counts are in the shapes.",
