@@ -2,7 +2,7 @@
 r"""
 # Exercises 10 · Reading real source
 
-Each answer is in a listing that the cell above it prints. Allow about 35 minutes. Nothing here needs a download.
+You can work out each answer from the listings that this notebook prints. Allow about 35 minutes. Nothing here needs a download.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it.
 
@@ -10,7 +10,7 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 10 · 读真实的源码
 
-每道题的答案，都在它上面那个单元格打印出的源码里。全部做完大约需要 35 分钟，不需要下载任何东西。
+每道题都可以根据本练习打印出的源码来回答。全部做完大约需要 35 分钟，不需要下载任何东西。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。
 """
@@ -76,7 +76,7 @@ r"""
 
 *core · 6 min*
 
-Write what this `forward` computes. The four parts are functions that keep their input's shape; `attend` has its mask built in.
+Write what this `forward` computes. The four parts are functions that keep their input's shape; `attend` already applies its mask.
 
 <!-- zh -->
 
@@ -110,7 +110,7 @@ r"""
 
 *core · 7 min*
 
-The same for Pythia, whose config sets `use_parallel_residual` to true. Leave out the dropout.
+Do the same for Pythia, a GPT-NeoX model whose config sets `use_parallel_residual` to true. Leave out the dropout.
 
 <!-- zh -->
 
@@ -118,7 +118,7 @@ The same for Pythia, whose config sets `use_parallel_residual` to true. Leave ou
 
 *核心 · 7 分钟*
 
-对 Pythia 做同样的事；它的配置里 `use_parallel_residual` 为真。dropout 不用写。
+请用同样的方式写出 Pythia（属于 GPT-NeoX 系列）的块；它的配置里 `use_parallel_residual` 为真。dropout 不用写。
 """
 
 # %% tags=["unsaved"]
@@ -143,7 +143,7 @@ r"""
 
 *core · 6 min*
 
-Load Gemma's weights into lesson 4's `RMSNorm`, and every shape fits while the model writes nonsense. Write the norm that they were trained with. `x` is `(..., width)`, and `weight`, `(width,)`, is as it is stored.
+If you load Gemma's weights into lesson 4's `RMSNorm`, every shape matches, but the results are wrong. Write the norm that the weights were trained with. `x` has the shape `(..., d_model)`. `weight` has the shape `(d_model,)`, and holds the values exactly as the checkpoint stores them.
 
 <!-- zh -->
 
@@ -151,7 +151,7 @@ Load Gemma's weights into lesson 4's `RMSNorm`, and every shape fits while the m
 
 *核心 · 6 分钟*
 
-把 Gemma 的权重装进第 4 课的 `RMSNorm`，形状全都对得上，模型却只会胡言乱语。请写出这些权重训练时所用的归一化。`x` 的形状是 `(..., width)`；`weight` 的形状是 `(width,)`，就是文件里存的那个值。
+把 Gemma 的权重加载到第 4 课的 `RMSNorm` 中，形状全部匹配，结果却是错的。请写出这些权重训练时所用的归一化。`x` 的形状是 `(..., d_model)`；`weight` 的形状是 `(d_model,)`，即检查点中保存的原始值。
 """
 
 # %% tags=["unsaved"]
@@ -174,11 +174,11 @@ check("gemma_norm", gemma_norm)
 r"""
 ## Names
 
-### Exercise 5 · One name, three jobs
+### Exercise 5 · One name, three roles
 
 *challenge · 8 min*
 
-What does `post_attention_layernorm` normalise in Pythia, in GLM-4 and in EXAONE 4? Answer with a list of three numbers, in that order.
+What does `post_attention_layernorm` normalise in Pythia, in GLM-4 and in EXAONE 4? Pythia's listing is in exercise 3. Answer with a list of three numbers from the options below, in that order.
 
 1. The sum of the block's input and the attention's result.
 2. The attention's output, before it is added.
@@ -192,7 +192,7 @@ What does `post_attention_layernorm` normalise in Pythia, in GLM-4 and in EXAONE
 
 *挑战 · 8 分钟*
 
-在 Pythia、GLM-4 和 EXAONE 4 里，`post_attention_layernorm` 归一化的分别是什么？请按这个顺序，用三个数组成的列表作答。
+在 Pythia、GLM-4 和 EXAONE 4 里，`post_attention_layernorm` 归一化的分别是什么？Pythia 的源码见第 3 题。请从下面的选项中选择，按这个顺序把三个编号写成列表。
 
 1. 块的输入与注意力结果相加之后的和。
 2. 注意力的输出，还没有加回去。

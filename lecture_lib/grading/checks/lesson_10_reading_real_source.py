@@ -16,7 +16,7 @@ TRUSTED_THE_NAME = Mistake(
     "norm_placed_by_name", ("A norm placed by its name", "按名字猜归一化的位置"),
     ("You put a norm where its name, or another family, suggests. Find the line that calls it in "
      "this family: what goes in, and where does the result go?",
-     "你是按名字，或者按别的家族的习惯，来安排归一化的位置的。请在这个家族的源码里找到调用它的那一行："
+     "你是按名字，或者按其他系列的习惯，来安排归一化的位置的。请在这个系列的源码里找到调用它的那一行："
      "传进去的是什么？结果又去了哪里？"),
 )
 NORM_AROUND_SUM = Mistake(
@@ -104,20 +104,20 @@ EXERCISES = [
         right="B",
         replies={
             "A": (
-                "The name says decoder, but where in `forward` is a triangle made?",
-                "名字里虽然有 decoder，可是 `forward` 里哪一行造了三角形？",
+                "The name says decoder, but does any line of `forward` build a causal mask?",
+                "名字里虽然有 decoder，可是 `forward` 里哪一行构造了因果掩码？",
             ),
             "B": (
                 "It is the original Transformer's layer, and it builds no mask: you must pass one.",
-                "它就是最初那篇 Transformer 的层，而且不会自己造掩码：必须由你传进去。",
+                "这是原始 Transformer 的解码器层，它不会自行构造掩码，必须由调用者传入。",
             ),
             "C": (
-                "Nothing is masked, rightly. But which branch runs if `norm_first` is not given?",
-                "确实什么也没有挡。可是不给 `norm_first` 时，运行的是哪个分支？",
+                "Yes, nothing is masked. But which branch runs if `norm_first` is not given?",
+                "确实没有任何掩码。可是不给 `norm_first` 时，运行的是哪个分支？",
             ),
             "D": (
-                "That is what most decoders are, and neither half is this layer's default.",
-                "多数解码器是这样的，可是这两点都不是这个层的默认行为。",
+                "Most recent decoders are like that, but neither is this layer's default.",
+                "近年的多数解码器是这样的，可是这两点都不是这个层的默认行为。",
             ),
         },
     ),
@@ -175,7 +175,7 @@ EXERCISES = [
         id="norm_roles",
         notebook=NOTEBOOK,
         number=5,
-        name=("One name, three jobs", "一个名字，三种用途"),
+        name=("One name, three roles", "一个名字，三种用途"),
         hints=[
             (
                 "In each listing, find the line that calls it. Then find the line that last set "
@@ -186,7 +186,7 @@ EXERCISES = [
         ],
         right=[3, 1, 2],
         why=(
-            "GLM-4 is a sandwich, like Gemma 2, and yet uses the name as LLaMA does.",
+            "GLM-4 has Gemma 2's sandwich structure, but uses this name as LLaMA does.",
             "GLM-4 和 Gemma 2 一样是三明治结构，用这个名字的方式却和 LLaMA 相同。",
         ),
         wrong={
