@@ -53,6 +53,7 @@ def random_llama(
     eps: float = 1e-5,
     n_kv_heads: int = 2,
     rope_theta: float = 500.0,
+    context_length: int = 16,
 ) -> Checkpoint:
     shapes: dict[str, tuple[int, ...]] = {"model.embed_tokens.weight": (50, width)}
     shared, hidden = n_kv_heads * width // n_heads, 2 * width + 8
@@ -71,7 +72,7 @@ def random_llama(
         shapes |= {f"model.layers.{n}.{part}.weight": shape for part, shape in parts.items()}
     shapes["model.norm.weight"] = (width,)
     config = {
-        "model_type": "llama", "vocab_size": 50, "max_position_embeddings": 16,
+        "model_type": "llama", "vocab_size": 50, "max_position_embeddings": context_length,
         "hidden_size": width, "intermediate_size": hidden, "num_hidden_layers": n_layers,
         "num_attention_heads": n_heads, "num_key_value_heads": n_kv_heads, "rms_norm_eps": eps,
         "rope_theta": rope_theta, "rope_scaling": None, "rope_interleaved": False,

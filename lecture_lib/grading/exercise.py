@@ -42,6 +42,7 @@ class Exercise(Worded, ABC):
     number: int  # its place in that notebook
     name: Text
     hints: Sequence[Text]  # from a nudge to nearly the method
+    added_later: bool = False  # a released copy of its notebook lacks it, and is complete without
 
     @property
     def title(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from torch import nn
 
 from lecture_lib.grading.checking import check
-from lecture_lib.grading.checks.lesson_09_build_your_own import sampling, training_step
+from lecture_lib.grading.checks.lesson_09_build_your_own import sampling, tokenizing, training_step
 from lecture_lib.language import tr
 from lecture_lib.nn.builders import make_decoder
 
@@ -24,6 +24,7 @@ def decoder(vocab_size: int, width: int, n_heads: int, n_layers: int, length: in
 
 STAND_INS: dict[str, Callable[..., Any]] = {
     "my_tokenizer": tokenizer,
+    "my_merges": tokenizing.merges,
     "my_decoder": decoder,
     "my_training_step": training_step.right_step,
     "my_sample": lambda logits, heat: (logits / heat).softmax(dim=-1).multinomial(1)[:, 0],
@@ -39,9 +40,9 @@ def mine(exercise_id: str, answer: Any) -> Callable[..., Any]:
         return answer
     print(
         tr(
-            f"{exercise_id} does not pass yet, so ours stands in. Run this cell again once it "
-            f"does.",
-            f"{exercise_id} 还没有通过，先用我们的顶上。等它通过了，请重新运行这个单元格。",
+            f"{exercise_id} does not pass yet, so the library's version is used. Run this cell "
+            f"again once it passes.",
+            f"{exercise_id} 还没有通过，暂时使用库里的实现。通过之后，请重新运行这个单元格。",
         )
     )
     return STAND_INS[exercise_id]

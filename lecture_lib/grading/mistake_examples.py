@@ -15,7 +15,7 @@ def narrowed(probabilities: Tensor, k: int | None = None, p: float | None = None
 
 
 def damage(make: Callable[[], Checkpoint], slip: str) -> float:
-    """How far a slip moves the logits, as a share of the largest."""
+    """How far a mistake moves the logits, as a share of the largest."""
     ids = torch.arange(32).view(2, 16)
     right, wrong = Reference(*make())(ids), Reference(*make(), slip)(ids)
     return float((wrong - right).abs().max() / right.abs().max())

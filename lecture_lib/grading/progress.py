@@ -63,16 +63,23 @@ class ProgressTable(Table):
 def progress_table(
     notebook: str, results: Mapping[str, Result], unrun: Collection[str] = ()
 ) -> ProgressTable:
-    """A row for each of the notebook's exercises. One without a result is not attempted."""
+    """A row for each of the notebook's exercises.
+
+    One without a result is not attempted, or is left out if it was added later.
+    """
     exercises = exercises_in(notebook)
     if not exercises:
         known = ", ".join(dict.fromkeys(exercise.notebook for exercise in all_exercises()))
         raise ValueError(f"There is no exercise notebook {notebook!r}. There are: {known}.")
-    return ProgressTable(exercises, results, unrun)
+    shown = [e for e in exercises if e.id in results or not e.added_later]
+    return ProgressTable(shown, results, unrun)
 
 
 def progress(notebook: str, answers: Mapping[str, Any]) -> ProgressTable:
     """Check every answer as it now stands: `progress("01_causal_mask", globals())`."""
-    results = {e.id: check(e.id, answers.get(e.id)) for e in exercises_in(notebook)}
-    unrun = [name for name in results if name not in answers and name not in FAILED_CELLS]
+    exercises = exercises_in(notebook)
+    unrun = [e.id for e in exercises if e.id not in answers and e.id not in FAILED_CELLS]
+    if unrun == [e.id for e in exercises if e.added_later]:  # an earlier release's notebook
+        exercises, unrun = [e for e in exercises if not e.added_later], []
+    results = {e.id: check(e.id, answers.get(e.id)) for e in exercises}
     return progress_table(notebook, results, unrun)

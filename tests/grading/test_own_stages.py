@@ -2,6 +2,8 @@
 
 # ruff: noqa: E501
 
+import json
+
 import pytest
 import torch
 import transformers
@@ -13,6 +15,7 @@ from lecture_lib.grading.checks.lesson_09_build_your_own.published_weights impor
     LLAMA_SLIPS,
 )
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
+from tests.copies import ROOT
 from tests.grading.collected import define
 from tests.grading.notebook_answers import cells
 from tests.pretrained.oracle import assert_close
@@ -39,6 +42,11 @@ EDITS = [
     ("my_top_k", "off_by_one", ">=", ">"),
     ("my_top_p", "crossing_token_dropped", " - ordered", ""),
     ("my_generate", "context_not_cropped", "[:, -context_length:]", ""),
+]  # fmt: skip
+# The same for the released solutions, which are functions that look each weight up.
+EDITS_OF_FUNCTIONS = [
+    ("my_gpt2", None),
+    ("my_llama", None),
     ("my_gpt2", "head_is_tied", 'weights["wte.weight"].T', 'weights["lm_head.weight"].T'),
     ("my_gpt2", "weight_name_unknown", 'config["n_layer"]', "12"),
     ("my_gpt2", "matrix_transposed", 'x @ weights[f"{name}.weight"]', 'x @ weights[f"{name}.weight"].T'),
@@ -59,18 +67,25 @@ EDITS = [
     ("my_llama", "groups_tiled", "repeat_interleave(group, dim=1)", "repeat(1, group, 1, 1)"),
     ("my_llama", "matrix_transposed", '_proj.weight"].T', '_proj.weight"]'),
     ("my_llama", "rotary_base_fixed", 'config["rope_theta"]', "10000"),
-    ("my_llama", "attention_differs", "turn(k)", "k"),
-    ("my_llama", "attention_differs", "0, d, 2) / d", "d // 2) / d"),
-    ("my_llama", "feed_forward_differs", "F.silu(", "F.sigmoid("),
+    ("my_llama", "rotary_on_one_side", "turn(k)", "k"),
+    ("my_llama", "rotary_frequencies_differ", "0, d, 2) / d", "d // 2) / d"),
+    ("my_llama", "attention_differs", "b * cos + a", "b * cos - a"),
+    ("my_llama", "sigmoid_gate", "F.silu(", "F.sigmoid("),
+    ("my_llama", "feed_forward_differs", "F.silu(", "F.tanh("),
     ("my_llama", "norms_differ", 'weights[f"{name}.weight"], c', '1 + weights[f"{name}.weight"], c'),
     ("my_llama", None, 'weights.get("lm_head.weight", tokens)', "tokens"),
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("row", EDITS, ids=lambda row: f"{row[0]}-{row[1]}")
+RELEASED = json.loads((ROOT / "tests/released/054872e/notebooks.json").read_bytes())
+
+
+@pytest.mark.parametrize("row", EDITS + EDITS_OF_FUNCTIONS, ids=lambda row: f"{row[0]}-{row[1]}")
 def test_one_edit(row):
     name, mistake, *edits = row
     sources = [cell.source for cell in cells("09_build_your_own") if cell.cell_type == "code"]
+    if row in EDITS_OF_FUNCTIONS:
+        sources = RELEASED["exercises/solutions/09_build_your_own.ipynb"]
     code = next(source for source in sources if f"def {name}(" in source or f"{name} = " in source)
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         assert old in code, old

@@ -55,7 +55,7 @@ def feedback_page(marks: Marks, score: Score, assignment: Assignment) -> bytes:
     for notebook in dict.fromkeys(exercise.notebook for exercise in all_exercises()):
         exercises, questions = exercises_in(notebook), prose_questions_in(notebook)
         if wanted & {item.id for item in (*exercises, *questions)}:  # type: ignore[attr-defined]
-            exercises = [e for e in exercises if e.id in wanted or not is_set]
+            exercises = [e for e in exercises if e.id in wanted or not (is_set or e.added_later)]
             questions = [q for q in questions if q.id in {*wanted, *marks.prose} or not is_set]
             sections.append((lesson_title(notebook), exercises, questions))
     shown = sum(len(exercises) for _, exercises, _ in sections)

@@ -86,7 +86,7 @@ class Runner:
         packages: dict[str, list[str]] = {}
         for name in list(self.exercises):
             versions = self.versions(name)
-            if versions or self.exercises[name].notebook == self.job["notebook"]:
+            if versions or self.is_asked(name):
                 result = self.explained(name, self.judge(name, versions))
                 self.settle(name, result)
                 packages |= self.lacking(name, result)
@@ -96,6 +96,12 @@ class Runner:
         prose = {name: printable(written[name][0].strip()) for name in written if written[name]}
         self.send(findings={"notes": notes[:MOST_NOTES], "prose": prose, "packages": packages})
         self.send(stop=None)
+
+    def is_asked(self, name: str) -> bool:
+        """Whether this copy of the notebook sets the exercise."""
+        exercise = self.exercises[name]
+        is_there = not exercise.added_later or any(name in cell for cell in self.job["cells"])
+        return is_there and exercise.notebook == self.job["notebook"]
 
     def versions(self, name: str) -> list[Version]:
         is_own = self.exercises[name].notebook == self.job["notebook"]

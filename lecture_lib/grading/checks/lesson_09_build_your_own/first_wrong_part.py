@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lecture_lib.experiments.random_checkpoints import Checkpoint
-from lecture_lib.grading.arrays import Unreadable, read_numbers, wrong_shape
+from lecture_lib.grading.arrays import Unreadable, agree, read_numbers, wrong_shape
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
 from lecture_lib.grading.exercise import Mistake, Text
@@ -25,6 +25,7 @@ from lecture_lib.grading.running import call, describe_error
 from lecture_lib.language import tr
 
 TOLERANCE = 3e-5  # of the largest logit; the two forms of GELU differ by several times that
+REVERSED_SHAPES = r"Size\(\[(\d+), (\d+)\]\) from checkpoint.*Size\(\[\2, \1\]\)"
 Answer = Callable[..., Any]
 
 
@@ -36,9 +37,11 @@ class Stage(NamedTuple):
 
 EVERYTHING = ["final norm", "positions", "attention", "ffn", "block norms"]
 STAGES = [
-    Stage(faults.HEAD, [], ("only the token table", "只有 token 表")),
-    Stage(faults.NORMS, ["final norm"], ("only the final norm", "只有末端归一化")),
-    Stage(faults.NORMS, ["block norms"], ("silent sublayers", "两个子层都不出声")),
+    Stage(faults.HEAD, [], ("only the token embedding", "只有 token 嵌入")),
+    Stage(faults.NORMS, ["final norm"], ("only the final norm", "只有最终归一化层")),
+    Stage(
+        faults.NORMS, ["block norms"], ("sublayers whose outputs are zero", "两个子层的输出都为零")
+    ),
     Stage(faults.EMBEDDING, ["positions"], ("only the positions", "只有位置")),
     Stage(faults.ATTENTION, ["attention"], ("only the attention", "只有注意力")),
     Stage(faults.FEED_FORWARD, ["ffn"], ("only the feed-forward network", "只有前馈网络")),
@@ -53,7 +56,7 @@ STAGES = [
     Stage(
         faults.NORMS,
         ["final norm", "eps"],
-        ("the final norm and a large ε", "末端归一化和很大的 ε"),
+        ("the final norm and a large ε", "最终归一化层和很大的 ε"),
     ),
     Stage(faults.WIRING, EVERYTHING, ("one whole block", "一个完整的块")),
     Stage(faults.NORMS, [*EVERYTHING, "eps"], ("one block and a large ε", "一个块和很大的 ε")),
@@ -84,7 +87,7 @@ def only(make: Callable[..., Checkpoint], parts: Sequence[str]) -> Checkpoint:
     return weights, config
 
 
-def logits_of(answer: Answer, checkpoint: Checkpoint, ids: Tensor) -> Tensor:
+def model_from(answer: Answer, checkpoint: Checkpoint) -> Answer:
     weights, config = checkpoint
     copies = {name: weight.clone() for name, weight in weights.items()}
     model = call(answer, {"weights": copies, "config": dict(config)})
@@ -92,15 +95,21 @@ def logits_of(answer: Answer, checkpoint: Checkpoint, ids: Tensor) -> Tensor:
         require_one_output(model)
         raise Unreadable(
             tr(
-                "Return the model itself: a function or a module that takes ids.",
-                "请返回模型本身：一个接受 ids 的函数或模块。",
+                "Return the module or the function itself, so that the check can call it.",
+                "请返回模块或函数本身，以便检查时调用它。",
             )
         )
-    require_one_output(
-        logits := (model.eval() if isinstance(model, nn.Module) else model)(ids.clone())
-    )
+    return model.eval() if isinstance(model, nn.Module) else model
+
+
+def logits_of(answer: Answer, checkpoint: Checkpoint, ids: Tensor) -> Tensor:
+    return read_logits(model_from(answer, checkpoint)(ids.clone()), checkpoint, ids)
+
+
+def read_logits(logits: Any, checkpoint: Checkpoint, ids: Tensor) -> Tensor:
+    require_one_output(logits)
     got = read_numbers(logits)
-    wanted = torch.empty(*ids.shape, config["vocab_size"]).numpy()
+    wanted = torch.empty(*ids.shape, checkpoint[1]["vocab_size"]).numpy()
     if got.shape != wanted.shape:
         raise Fault(faults.HEAD, wrong_shape(got, wanted))
     return torch.from_numpy(got).float()
@@ -113,23 +122,47 @@ def same(got: Tensor, wanted: Tensor, any_scale: bool = False) -> bool:
 
 
 def explained(answer: Answer, make: Callable[..., Checkpoint], ids: Tensor) -> Tensor:
-    """The logits for an ordinary checkpoint. An exception that the traps cause is named."""
+    """The logits for an ordinary checkpoint. An exception with a known cause is named."""
     weights, config = make()
     try:
         return logits_of(answer, (weights, config), ids)
     except (KeyError, RuntimeError, ValueError) as error:
-        said, where = str(error), describe_error(error)
-        if re.search(r"^'lm_head|Missing key.*head", said):
-            raise Fault(faults.TIED_HEAD, *where) from None
-        if isinstance(error, KeyError):
-            near = difflib.get_close_matches(said.strip("'"), [*weights, *config], cutoff=0)
-            listed = ", ".join(f"`{name}`" for name in near)
-            raise Fault(faults.UNKNOWN_NAME, *where, name=said.strip("'"), near=listed) from None
-        if "num_key_value_heads" in config and runs_ungrouped(answer, make, ids):
-            raise Fault(faults.GROUPS_IGNORED, *where) from None
-        if re.search(r"mat1 and mat2|size mismatch for", said):
-            raise Fault(faults.TRANSPOSED, *where) from None
+        is_grouped = "num_key_value_heads" in config and not isinstance(error, KeyError)
+        if is_grouped and runs_ungrouped(answer, make, ids):
+            raise Fault(faults.GROUPS_IGNORED, *describe_error(error)) from None
+        name_loading_error(error, (weights, config))
         raise
+
+
+def name_loading_error(error: Exception, checkpoint: Checkpoint) -> None:
+    """Raises a Fault if the exception has a known cause."""
+    said, where = str(error), describe_error(error)
+    if re.search(r"^'lm_head|Missing key.*head", said):
+        raise Fault(faults.TIED_HEAD, *where) from None
+    if isinstance(error, KeyError):
+        names = [*checkpoint[0], *checkpoint[1]]
+        near = difflib.get_close_matches(said.strip("'"), names, cutoff=0)
+        listed = ", ".join(f"`{name}`" for name in near)
+        raise Fault(faults.UNKNOWN_NAME, *where, name=said.strip("'"), near=listed) from None
+    if missing := re.search(r"Missing key\(s\) in state_dict: (.*)\.", said):
+        if "Unexpected key" in said:
+            raise Fault(faults.NAMES_DIFFER, *where) from None
+        raise Fault(faults.NOT_LOADED, *where, names=missing[1].replace('"', "`")) from None
+    if "mat1 and mat2" in said or re.search(REVERSED_SHAPES, said):
+        raise Fault(faults.TRANSPOSED, *where) from None
+    if "size mismatch for" in said or ("must match" in said and ".copy_(" in str(where)):
+        raise Fault(faults.DOES_NOT_FIT, *where) from None
+
+
+def require_loaded(answer: Answer, checkpoint: Checkpoint, x: Tensor) -> None:
+    """A parameter that was not loaded differs between two builds, and so does the output."""
+    one, other = (model_from(answer, checkpoint) for _ in range(2))
+    if not (isinstance(one, nn.Module) and isinstance(other, nn.Module)):
+        return
+    pairs = zip(one.named_parameters(), other.parameters(), strict=False)
+    random = [f"`{name}`" for (name, a), b in pairs if not torch.equal(a, b)]
+    if random and not agree(read_numbers(one(x.clone())), read_numbers(other(x.clone())), 1e-6):
+        raise Fault(faults.NOT_LOADED, names=", ".join(random[:6] + ["…"] * (len(random) > 6)))
 
 
 def runs_ungrouped(answer: Answer, make: Callable[..., Checkpoint], ids: Tensor) -> bool:
@@ -149,7 +182,7 @@ def examine(
     """`others` are further settings for `make`; `slips` are those of `Reference`."""
     ids = torch.randint(50, (2, 7))
     explained(answer, make, ids)
-    whole = Stage(faults.WIRING, EVERYTHING, ("several layers", "好几层"))
+    whole = Stage(faults.WIRING, EVERYTHING, ("several layers", "多个层"))
     trials = [(stage, only(make, stage.switched_on), ids) for stage in STAGES]
     trials += [(whole, make(), x) for x in (ids, ids[:1, :1], torch.randint(50, (3, 16)))]
     other_sizes = Stage(
@@ -167,9 +200,10 @@ def examine(
     if (n_exact := n_agreeing()) == len(trials):
         yield from untied_warning(answer, make, ids)
         return
+    require_loaded(answer, make(), ids)
     n_right = n_agreeing(any_scale=True)
     stage = trials[n_right % len(trials)][0]
-    seen = tr(f"It first shows with {stage.about[0]}.", f"最早露出问题的情形：{stage.about[1]}。")
+    seen = tr(f"It first shows with {stage.about[0]}.", f"最早出现问题的情形：{stage.about[1]}。")
     # A known mistake must explain every trial up to the first that fails. A second may follow.
     reach = {slip: n_agreeing(slip) for slip in slips}
     best = max(reach, key=reach.__getitem__)
@@ -199,7 +233,7 @@ def untied_warning(answer: Answer, make: Callable[..., Checkpoint], ids: Tensor)
             follows = False
         if not follows:
             yield (
-                "larger LLaMAs have a head of their own, `lm_head.weight`, which yours would not "
-                "use.",
-                "更大的 LLaMA 有自己的输出头 `lm_head.weight`，你的代码不会用到它。",
+                "many LLaMA models have an LM head of their own, `lm_head.weight`, which your "
+                "code would not use.",
+                "许多 LLaMA 模型有单独的语言模型头 `lm_head.weight`，你的代码不会用到它。",
             )

@@ -21,6 +21,7 @@ SLIPS = {
     "eps 1e-5": faults.FIXED_EPS,
     "eps 1e-6": faults.FIXED_EPS,
     "eps outside": norms.EPS_OUTSIDE_ROOT,
+    "norm weights ignored": faults.NORM_WEIGHTS_IGNORED,
     "n - 1": norms.UNBIASED_VARIANCE,
     "norms exchanged": faults.NORMS_EXCHANGED,
     "first norm twice": block.NORM_REUSED,
@@ -42,16 +43,25 @@ GPT2_SLIPS = SLIPS | {
     "exact gelu": faults.GELU_FORM,
 }
 LLAMA_SLIPS = SLIPS | {
+    "eps of float32": faults.FIXED_EPS,
     "centred": norms.MEAN_SUBTRACTED,
     "query transposed": faults.TRANSPOSED,
     "paired by neighbours": faults.NEIGHBOURS,
     "not turned": faults.NO_ROTARY,
     "turned backwards": rotary.TURNED_BACKWARDS,
     "values turned": faults.ROTARY_VALUES,
+    "only queries turned": faults.ONE_SIDE_ROTATED,
+    "only keys turned": faults.ONE_SIDE_ROTATED,
+    "exponent halved": faults.FREQUENCIES,
+    "exponent positive": faults.FREQUENCIES,
+    "exponent over d_model": faults.FREQUENCIES,
     "base 10,000": faults.FIXED_THETA,
     "base 100,000": faults.FIXED_THETA,
     "groups tiled": families.GROUPS_TILED,
     "gate and up exchanged": block_parts.GATE_MISPLACED,
+    "silu after the product": block_parts.GATE_MISPLACED,
+    "no gate": block_parts.GATE_MISSING,
+    "sigmoid": block_parts.SIGMOID_GATE,
     "exact gelu": faults.OTHER_ACTIVATION,
 }
 OTHER_GPT2 = [{"width": 20, "n_heads": 5, "n_layers": 11, "eps": 1e-3}]  # h.10 sorts before h.2
@@ -63,26 +73,32 @@ CHECKED = (
     "each part alone, then whole models of other sizes; every logit within 0.003% of the largest",
     "先逐个部件，再换几种大小的完整模型；每个 logit 的误差都不超过最大值的 0.003%",
 )
-START_SMALL = (
-    "Begin with the embedding, the final norm and the head, and no blocks. The check switches the "
-    "parts on one at a time, so it tells you which to write next.",
-    "先只写嵌入、末端归一化和输出头，一个块也不写。检查会把各个部件逐一打开，"
-    "所以它会告诉你下一个该写什么。",
-)
 
 EXERCISES = [
     DesignExercise(
         id="my_gpt2",
         notebook=NOTEBOOK,
         number=12,
-        name=("GPT-2 from its weights", "用权重写出 GPT-2"),
+        name=("GPT-2 from its weights", "载入 GPT-2 的权重"),
         hints=[
-            START_SMALL,
             (
-                "Two helpers do most of it: `linear(x, name)` and `norm(x, name)`, each of which "
-                "looks up `name + '.weight'` and `name + '.bias'`.",
-                "两个辅助函数就能包办大半：`linear(x, name)` 和 `norm(x, name)`，"
-                "它们各自去取 `name + '.weight'` 和 `name + '.bias'`。",
+                "Build your decoder in the config's sizes, and print it. Beside each of its "
+                "layers, write the name that GPT-2 gives to that layer.",
+                "按配置里的大小构造你的解码器，把它打印出来。在每一层旁边写下它在 GPT-2 里的名字。",
+            ),
+            (
+                "Write a helper that loads a weight and a bias into one layer. Use it for the "
+                "embeddings, the final norm and the LM head first, and then in a loop over the "
+                "blocks. The check names the layers that are still random.",
+                "先写一个辅助函数，把权重和偏置载入一个层。用它处理嵌入、最终归一化层和语言模型头，"
+                "再用循环处理各个块。检查会列出仍是随机值的层。",
+            ),
+            (
+                "Transpose each matrix of a block. `c_attn.weight.T.chunk(3)` and "
+                "`c_attn.bias.chunk(3)` give the parts for q, k and v. An `nn.LayerNorm` keeps its "
+                "ε in `.eps`, which you can set.",
+                "块里的每个矩阵都要转置。`c_attn.weight.T.chunk(3)` 和 `c_attn.bias.chunk(3)` "
+                "给出 q、k、v 各自的部分。`nn.LayerNorm` 的 ε 存放在 `.eps` 里，可以直接修改。",
             ),
         ],
         parameters=["weights", "config"],
@@ -94,21 +110,26 @@ EXERCISES = [
     DesignExercise(
         id="my_llama",
         notebook=NOTEBOOK,
-        number=13,
-        name=("LLaMA from its weights", "用权重写出 LLaMA"),
+        number=17,
+        name=("LLaMA from its weights", "载入 LLaMA 的权重"),
         hints=[
-            START_SMALL,
             (
-                "Copy your GPT-2, and change one thing at a time: the names and transposes, the "
-                "norm, the gate, the grouped heads, and last the turn.",
-                "把你的 GPT-2 复制过来，一次改一处：名字和转置、归一化、门控、分组的头，"
-                "最后是旋转。",
+                "A block has the same structure as in GPT-2. Build your decoder, and replace the "
+                "two norms, the attention and the FFN of each block with your new parts.",
+                "块的结构与 GPT-2 相同。先构造你的解码器，再把每个块的两个归一化层、"
+                "注意力和前馈网络换成新写的部件。",
             ),
             (
-                "Cut a head into halves a and b. They become a·cos − b·sin and b·cos + a·sin, with "
-                "angles of shape (time, d / 2).",
-                "把一个头切成前后两半 a 和 b。它们变成 a·cos − b·sin 和 b·cos + a·sin，"
-                "角度的形状是 (time, d / 2)。",
+                "Each part wants its own weights under their short names. The lesson shows how to "
+                "select them by a prefix, such as `model.layers.0.mlp.`.",
+                "每个部件需要的是它自己的权重，而且用的是短名字。课文演示了如何按前缀"
+                "（如 `model.layers.0.mlp.`）把它们选出来。",
+            ),
+            (
+                "Three things outside the blocks change too: no positional embedding is added, the "
+                "final norm is an RMSNorm, and the LM head has no bias.",
+                "块以外还有三处改动：不再加位置嵌入，最终归一化层换成 RMSNorm，"
+                "语言模型头没有偏置。",
             ),
         ],
         parameters=["weights", "config"],

@@ -1,6 +1,6 @@
-"""GPT-2 and LLaMA from their published weights, rightly or with one mistake.
+"""GPT-2 and LLaMA from their published weights, correctly or with one mistake.
 
-The tests hold the right form equal to transformers. Students: this is the answer key.
+The tests hold the correct form equal to transformers. Students: this is the answer key.
 """
 
 from collections.abc import Callable, Mapping
@@ -64,11 +64,14 @@ class Reference:
         return x
 
     def norm(self, x: Tensor, name: str) -> Tensor:
-        eps = {"eps 1e-5": 1e-5, "eps 1e-6": 1e-6}.get(self.slip, self.config[self.name("eps")])
+        fixed = {"eps 1e-5": 1e-5, "eps 1e-6": 1e-6, "eps of float32": torch.finfo().eps}
+        eps = fixed.get(self.slip, self.config[self.name("eps")])
         if not self.is_llama or self.slip == "centred":
             x = x - x.mean(dim=-1, keepdim=True)
         variance = x.square().sum(dim=-1, keepdim=True) / (x.shape[-1] - (self.slip == "n - 1"))
         spread = variance.sqrt() + eps if self.slip == "eps outside" else (variance + eps).sqrt()
+        if self.slip == "norm weights ignored":
+            return x / spread
         return x / spread * self.weights[f"{name}.weight"] + self.weights.get(f"{name}.bias", 0)
 
     def linear(self, x: Tensor, name: str) -> Tensor:
@@ -86,7 +89,9 @@ class Reference:
         if self.is_llama:
             gate, up = (self.linear(x, f"{at}mlp.{name}_proj") for name in ("gate", "up"))
             gate, up = (up, gate) if self.slip == "gate and up exchanged" else (gate, up)
-            hidden = slips.get(self.slip, F.silu)(gate) * up
+            activation = (slips | {"sigmoid": torch.sigmoid}).get(self.slip, F.silu)
+            others = {"no gate": F.silu(up), "silu after the product": F.silu(gate * up)}
+            hidden = others.get(self.slip, activation(gate) * up)
         else:
             up = self.linear(x, f"{at}mlp.c_fc")
             hidden = slips[self.slip](up) if self.slip in slips else F.gelu(up, approximate="tanh")
@@ -97,11 +102,14 @@ class Reference:
         d = width // self.config[self.name("n_heads")]
         q, k, v = self.llama_heads(x, at, d) if self.is_llama else self.gpt2_heads(x, at, d)
         scale = {"no scale": 1.0, "scaled by width": width**-0.5}.get(self.slip)
-        mixed = F.scaled_dot_product_attention(
-            q, k, v, is_causal=self.slip != "no mask", scale=scale
-        )
+        visible = self.mask(q.shape[2], k.shape[2])
+        mixed = F.scaled_dot_product_attention(q, k, v, visible, scale=scale)
         mixed = mixed if self.slip == "joined without transpose" else mixed.transpose(1, 2)
         return self.linear(mixed.reshape(x.shape), at + self.name("attention output"))
+
+    def mask(self, n_queries: int, n_keys: int) -> Tensor:
+        everything = torch.ones(n_queries, n_keys, dtype=torch.bool)
+        return everything if self.slip == "no mask" else everything.tril(n_keys - n_queries)
 
     def heads(self, x: Tensor, d: int) -> Tensor:
         if self.slip == "split without transpose":
@@ -117,17 +125,29 @@ class Reference:
 
     def llama_heads(self, x: Tensor, at: str, d: int) -> list[Tensor]:
         q, k, v = (self.heads(self.linear(x, f"{at}self_attn.{n}_proj"), d) for n in "qkv")
-        q, k = self.rotate(q), self.rotate(k)
-        v = self.rotate(v) if self.slip == "values turned" else v
+        q, k, v = self.with_positions(q, k, v, at)
         heads, n_shared = torch.arange(q.shape[1]), k.shape[1]
         tiled = self.slip == "groups tiled"
         source = heads % n_shared if tiled else heads // (len(heads) // n_shared)
         return [q, k[:, source], v[:, source]]
 
-    def rotate(self, x: Tensor) -> Tensor:
-        time, d = x.shape[-2:]
+    def with_positions(self, q: Tensor, k: Tensor, v: Tensor, at: str) -> list[Tensor]:
+        slips = {"values turned": "qkv", "only queries turned": "q", "only keys turned": "k"}
+        rotated = slips.get(self.slip, "qk")
+        return [
+            self.rotate(x) if n in rotated else x for n, x in zip("qkv", (q, k, v), strict=True)
+        ]
+
+    def rotate(self, x: Tensor, start: int = 0) -> Tensor:
+        seq_len, d = x.shape[-2:]
         base = {"base 10,000": 1e4, "base 100,000": 1e5}.get(self.slip, self.config["rope_theta"])
-        angle = torch.arange(time)[:, None] * base ** (-torch.arange(0, d, 2) / d)
+        divisors = {
+            "exponent halved": 2 * d,
+            "exponent positive": -d,
+            "exponent over d_model": self.config["hidden_size"],
+        }
+        frequencies = base ** (-torch.arange(0, d, 2) / divisors.get(self.slip, d))
+        angle = torch.arange(start, start + seq_len)[:, None] * frequencies
         angle = angle * {"not turned": 0, "turned backwards": -1}.get(self.slip, 1)
         by_neighbours = self.slip == "paired by neighbours"
         a, b = (x[..., ::2], x[..., 1::2]) if by_neighbours else x.chunk(2, dim=-1)

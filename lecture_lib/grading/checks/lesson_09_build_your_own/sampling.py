@@ -18,14 +18,14 @@ FOUR = torch.tensor([[0.15, 0.5, 0.05, 0.3]])
 
 # fmt: off
 GREEDY = Mistake(
-    "greedy_for_sampling", ("Nothing is drawn", "没有抽样"),
-    ("Every row gets the likeliest token, which is greedy decoding. `torch.multinomial` draws.",
-     "每一行得到的都是概率最大的 token，这是贪心解码。抽样要用 `torch.multinomial`。"),
+    "greedy_for_sampling", ("Nothing is drawn", "没有采样"),
+    ("Every row gets the most probable token, which is greedy decoding. `torch.multinomial` draws.",
+     "每一行得到的都是概率最大的 token，这是贪心解码。采样要用 `torch.multinomial`。"),
 )
 HEAT_INVERTED = Mistake(
-    "temperature_multiplied", ("Temperature the wrong way round", "温度用反了"),
-    ("A higher temperature makes your draws more cautious. The logits are divided by it.",
-     "温度越高，你抽得反而越保守。logits 应当除以温度。"),
+    "temperature_multiplied", ("Logits multiplied by the temperature", "温度用反了"),
+    ("A higher temperature makes your draws less varied. The logits are divided by it.",
+     "温度越高，你的采样结果反而越集中。logits 应当除以温度。"),
 )
 HEAT_IGNORED = Mistake(
     "temperature_after_softmax", ("Temperature has no effect", "温度没有起作用"),
@@ -34,8 +34,8 @@ HEAT_IGNORED = Mistake(
      "温度没有任何效果。放在 softmax 之后就晚了，因为 `multinomial` 会把权重重新归一："
      "要除的是 logits。"),
 )
-OTHER_ODDS = Mistake(
-    "drawn_with_other_odds", ("Drawn with the wrong odds", "抽样的概率不对"),
+OTHER_PROBABILITIES = Mistake(
+    "drawn_with_other_odds", ("Drawn with the wrong probabilities", "采样的概率不对"),
     ("At temperature {heat}, your draws have the shares {got}, and should have about {wanted}. "
      "Take one softmax, over the vocabulary, and draw separately for each row.",
      "温度为 {heat} 时，你抽到各个 token 的比例是 {got}，应当接近 {wanted}。"
@@ -48,7 +48,7 @@ SPARE_COLUMN = Mistake(
 )
 NOT_RESCALED = Mistake(
     "not_renormalised", ("What is kept does not sum to 1", "留下的概率之和不是 1"),
-    ("The right tokens are kept, but their probabilities no longer sum to 1. Divide each row by "
+    ("The correct tokens are kept, but their probabilities no longer sum to 1. Divide each row by "
      "its new total.",
      "留下的 token 是对的，可是它们的概率之和不再是 1。请把每一行除以它新的总和。"),
 )
@@ -56,11 +56,11 @@ LEFT_SORTED = Mistake(
     "left_in_sorted_order", ("The result is still sorted", "结果还是排过序的"),
     ("Your probabilities are in sorted order, so each now belongs to another token. `scatter` puts "
      "them back by the indices that `sort` gave.",
-     "你的概率还是排过序的，于是每个都安到了别的 token 头上。用 `scatter` 按 `sort` "
+     "你的概率还是排过序的，因此每个概率都对应到了别的 token。用 `scatter` 按 `sort` "
      "给出的下标放回去。"),
 )
 CROSSING_DROPPED = Mistake(
-    "crossing_token_dropped", ("The token that reaches p is dropped", "丢掉了恰好凑够 p 的 token"),
+    "crossing_token_dropped", ("The token that reaches p is dropped", "丢掉了凑足 p 的 token"),
     ("What you keep adds up to less than p, and may be nothing. Keep a token if the total of those "
      "before it is still under p.",
      "你留下的加起来不到 p，甚至可能一个不剩。只要排在它前面的总和还不到 p，这个 token 就要留下。"),
@@ -109,9 +109,9 @@ def examine_sample(answer: Callable[..., Any]) -> None:
         for mistake in (GREEDY, HEAT_INVERTED, HEAT_IGNORED):
             if gaps[mistake] < 0.05:
                 raise Fault(mistake)
-        odds = (logits / heat).softmax(dim=-1)
-        got, wanted = (write(x.double().round(decimals=2)) for x in (shares, odds))
-        raise Fault(OTHER_ODDS, heat=heat, got=got, wanted=wanted)
+        probabilities = (logits / heat).softmax(dim=-1)
+        got, wanted = (write(x.double().round(decimals=2)) for x in (shares, probabilities))
+        raise Fault(OTHER_PROBABILITIES, heat=heat, got=got, wanted=wanted)
 
 
 def keep_likeliest(
@@ -173,14 +173,14 @@ EXERCISES = [
         name=("Sampling with a temperature", "带温度的采样"),
         hints=[
             (
-                "Three moves: divide, softmax, draw one for each row.",
+                "There are three steps: divide, apply softmax, and draw one id per row.",
                 "分三步：除以温度，做 softmax，每行抽一个。",
             )
         ],
         parameters=["logits", "temperature"],
         examine=examine_sample,
         checked=("4,000 draws at each of two temperatures", "两个温度下各抽 4000 次"),
-        faults=[GREEDY, HEAT_INVERTED, HEAT_IGNORED, OTHER_ODDS, SPARE_COLUMN],
+        faults=[GREEDY, HEAT_INVERTED, HEAT_IGNORED, OTHER_PROBABILITIES, SPARE_COLUMN],
     ),
     FunctionExercise(
         id="my_top_k",
@@ -213,12 +213,12 @@ EXERCISES = [
         name=("Top-p", "Top-p"),
         hints=[
             (
-                "Sort each row from the likeliest down. How much lies before each token?",
+                "Sort each row from the largest probability down. How much lies before each token?",
                 "把每一行从大到小排好。每个 token 前面的概率加起来是多少？",
             ),
             (
-                "That is `cumsum` less the token's own share. Zero what is not kept, rescale, and "
-                "`scatter` the row back.",
+                "That is `cumsum` minus the token's own probability. Zero what is not kept, "
+                "rescale, and `scatter` the row back.",
                 "那就是 `cumsum` 减去它自己的那一份。把不要的置零，重新归一，"
                 "再用 `scatter` 放回原位。",
             ),
@@ -242,12 +242,13 @@ EXERCISES = [
         name=("The generation loop", "生成循环"),
         hints=[
             (
-                "Each round: crop, call the model, take the last position, pick, append.",
-                "每一轮：截取，调用模型，取最后一个位置，选出 token，接到末尾。",
+                "In each step: crop, call the model, take the last position, pick, append.",
+                "每一步：截取，调用模型，取最后一个位置，选出 token，接到末尾。",
             ),
             (
-                "`pick` gives (batch,), and `cat` needs (batch, 1) to join it along the time axis.",
-                "`pick` 给出的形状是 (batch,)；要沿时间维拼接，`cat` 需要的是 (batch, 1)。",
+                "`pick` gives (batch,), and `cat` needs (batch, 1) to join it along the "
+                "sequence axis.",
+                "`pick` 给出的形状是 (batch,)；要沿序列维拼接，`cat` 需要的是 (batch, 1)。",
             ),
         ],
         right=lambda model, ids, n_new, context_length, pick: write_on(

@@ -48,25 +48,25 @@ ID_REUSED = Mistake(
 LAST_DROPPED = Mistake(
     "last_token_dropped", ("The last token is lost", "丢了最后一个 token"),
     ("The loop stops where no pair is left to look at, and the last token is never copied.",
-     "循环在没有下一对可看时就停了，最后一个 token 没有被抄过去。"),
+     "循环在没有下一对可看时就停了，最后一个 token 没有被复制过去。"),
 )
 SECOND_KEPT = Mistake(
     "second_of_pair_kept", ("Half of a merged pair is kept", "合并之后还留着后一半"),
     ("The new token is written, and then the pair's second token is read again. After a merge, "
-     "step on by two; a `for` loop ignores changes to its counter.",
+     "advance by two; a `for` loop ignores changes to its counter.",
      "写下新 token 之后，又把这一对的后一个读了一遍。合并之后要前进两步；"
-     "注意，`for` 循环不理会你对计数器的改动。"),
+     "注意，`for` 循环会忽略对计数器的改动。"),
 )
 ONE_MERGE = Mistake(
     "merge_misapplied", ("One merge goes wrong", "单次合并就不对"),
     ("A single merge goes wrong. Each occurrence of the commonest pair of neighbours becomes one "
      "token, `vocab_size`; all else is copied, and no token is used twice.",
-     "只合并一次就错了。最常见的那一对每出现一次，就变成一个 token，即 `vocab_size`；其余的照抄，"
-     "而且每个 token 只能用一次。"),
+     "只合并一次就错了。最常见的那一对每出现一次，就变成一个 token，即 `vocab_size`；"
+     "其余的原样复制，而且每个 token 只能用一次。"),
 )
 LATER_MERGE = Mistake(
     "later_merges_wrong", ("The later merges go wrong", "后面的合并不对"),
-    ("One merge is right, and several are not. Each must start from the last one's result, count "
+    ("One merge is correct, and several are not. Each must start from the last one's result, count "
      "afresh, and take the next free id.",
      "合并一次是对的，多次就不对了。每一次都要从上一次的结果出发，重新统计，并使用下一个编号。"),
 )
@@ -140,7 +140,7 @@ EXERCISES = [
         name=("A character tokenizer", "字符分词器"),
         hints=[
             (
-                "`sorted(set(text))` lists the different characters. A character's place in that "
+                "`sorted(set(text))` lists the different characters. A character's index in that "
                 "list can be its id.",
                 "`sorted(set(text))` 列出各不相同的字符。字符在这个列表里的位置，"
                 "就可以当它的编号。",
@@ -153,7 +153,7 @@ EXERCISES = [
         parameters=["text"],
         examine=examine_tokenizer,
         checked=(
-            "ids from 0 with no gaps; there and back",
+            "ids from 0 with no gaps; decoding undoes encoding",
             "编号从 0 开始且没有空缺；编码后能还原",
         ),
         faults=[IDS_WITH_GAPS, NO_ROUND_TRIP],
@@ -169,9 +169,9 @@ EXERCISES = [
                 "先写一次合并：统计相邻的对，再造一个新列表。然后重复这个过程。",
             ),
             (
-                "Walk with a `while` loop. Where the pair starts, append the new id and step on by "
-                "two; elsewhere copy one token.",
-                "用 `while` 循环往前走。遇到这一对，就添上新编号并前进两步；否则照抄一个 token。",
+                "Go through the ids with a `while` loop. Where the pair starts, append the "
+                "new id and advance by two; elsewhere copy one token.",
+                "用 `while` 循环遍历。遇到这一对，就添上新编号并前进两步；否则复制一个 token。",
             ),
         ],
         right=lambda ids, vocab_size, n_merges: merges(ids, vocab_size, n_merges),

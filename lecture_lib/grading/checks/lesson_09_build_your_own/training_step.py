@@ -23,28 +23,28 @@ from lecture_lib.nn.losses import next_token_loss, token_losses
 # fmt: off
 NOT_WIPED = Mistake(
     "gradients_not_wiped", ("Old gradients are kept", "没有清空旧的梯度"),
-    ("The first step is right and the second is not: `backward()` adds to the gradients that are "
-     "there. Wipe them with `optimiser.zero_grad()`, brackets and all.",
+    ("The first step is correct and the second is not: `backward()` adds to the gradients that are "
+     "there. Clear them with `optimiser.zero_grad()`, including the brackets.",
      "第一步是对的，第二步却不对：`backward()` 是往已有的梯度上累加的。"
      "请用 `optimiser.zero_grad()` 清空，别漏了括号。"),
 )
 NOT_STEPPED = Mistake(
     "weights_not_updated", ("The weights never move", "权重没有更新"),
-    ("The loss is right, and no weight has moved. `loss.backward()` and then `optimiser.step()` "
+    ("The loss is correct, but no weight has moved. `loss.backward()` and then `optimiser.step()` "
      "must both be called, with no `zero_grad()` between them.",
      "损失是对的，可是没有一个权重动过。`loss.backward()` 和 `optimiser.step()` 都要调用，"
      "先后不能颠倒，中间也不能夹着 `zero_grad()`。"),
 )
 OTHER_UPDATE = Mistake(
     "update_differs", ("The weights move wrongly", "权重更新得不对"),
-    ("The loss is right, and the weights move by something else than its gradient. Call "
+    ("The loss is correct, but the weights do not move by its gradient. Call "
      "`backward` and `step` once each, and leave the gradients as they are.",
      "损失是对的，权重却没有按它的梯度移动。`backward` 和 `step` 各调用一次，不要另外改动梯度。"),
 )
 SUMMED = Mistake(
-    "loss_summed", ("A sum for a mean", "求了和，而不是平均"),
+    "loss_summed", ("A sum instead of a mean", "求了和，而不是平均"),
     ("Your loss is the sum over the tokens, so it grows with the batch. Take their mean.",
-     "你的损失是各个 token 的总和，会随着批的大小而变大。请取平均。"),
+     "你的损失是各个 token 的总和，会随批量的大小而变大。请取平均。"),
 )
 OTHER_LOSS = Mistake(
     "loss_differs", ("Another loss", "损失算得不对"),
@@ -132,14 +132,14 @@ EXERCISES = [
         name=("A training step", "一步训练"),
         hints=[
             (
-                "The loss is lesson 1's, and the four lines around it are the primer's.",
-                "损失就是第 1 课的那个；围着它的四行代码，在张量入门里。",
+                "The loss is lesson 1's, and the four lines around it are from lesson 0.",
+                "损失就是第 1 课的那个；其余四行代码见第 0 课。",
             ),
             (
                 "Drop the last position's logits and the first id. `flatten(0, 1)` then merges "
-                "batch and time in both.",
+                "the batch and sequence axes of both.",
                 "去掉最后一个位置的 logits 和第一个 id，再用 `flatten(0, 1)` "
-                "把两者的批和时间合成一维。",
+                "把两者的批量维和序列维合并。",
             ),
         ],
         parameters=["model", "optimiser", "ids"],

@@ -13,11 +13,11 @@ def fault(name: str, title: Text, english: str, chinese: str) -> Mistake:
 # fmt: off
 # The part that first goes wrong, when no known mistake fits.
 HEAD = fault(
-    "head_differs", ("The head is wrong", "输出头不对"),
-    "The head is the first part to go wrong. The logits are the final vectors times the token "
-    "table, transposed: (batch, time, vocabulary), with no bias, scale or softmax.",
-    "最先出错的是输出头。logits 就是最后的向量乘以 token 表的转置，"
-    "形状为 (batch, time, vocabulary)，没有偏置，不做缩放，也不做 softmax。",
+    "head_differs", ("The LM head is wrong", "语言模型头不对"),
+    "The LM head is the first part to go wrong. The logits are the final vectors times the token "
+    "embedding, transposed: (batch, seq_len, vocab_size), with no bias, scale or softmax.",
+    "最先出错的是语言模型头。logits 就是最后的向量乘以 token 嵌入矩阵的转置，"
+    "形状为 (batch, seq_len, vocab_size)，没有偏置，不做缩放，也不做 softmax。",
 )
 NORMS = fault(
     "norms_differ", ("The norms are wrong", "归一化不对"),
@@ -28,17 +28,17 @@ NORMS = fault(
 )
 EMBEDDING = fault(
     "embedding_differs", ("The embedding is wrong", "嵌入不对"),
-    "The embedding is the first part to go wrong. A token's vector is its row of the table, "
+    "The embedding is the first part to go wrong. A token's vector is its row of the embedding, "
     "unscaled. GPT-2 adds its position's row, counting from 0; LLaMA adds nothing.",
-    "最先出错的是嵌入。token 的向量就是表里它那一行，不做缩放。"
+    "最先出错的是嵌入。token 的向量就是嵌入矩阵中对应的一行，不做缩放。"
     "GPT-2 再加上位置那一行（从 0 数起），LLaMA 则什么也不加。",
 )
 ATTENTION = fault(
     "attention_differs", ("The attention is wrong", "注意力不对"),
     "The attention is the first part to go wrong. Follow q, k and v from their matrices through "
-    "the heads, the scale and the mask to the output's matrix, and to the plus sign.",
-    "最先出错的是注意力。请从 q、k、v 的矩阵出发，依次检查拆头、缩放、掩码、输出矩阵，"
-    "直到那个加号。",
+    "the heads, the scale and the mask to the output matrix and the residual addition.",
+    "最先出错的是注意力。请从 q、k、v 的矩阵出发，依次检查拆分多头、缩放、掩码、输出矩阵，"
+    "直到残差相加。",
 )
 FEED_FORWARD = fault(
     "feed_forward_differs", ("The feed-forward network is wrong", "前馈网络不对"),
@@ -55,15 +55,15 @@ WIRING = fault(
 )
 
 TIED_HEAD = fault(
-    "head_is_tied", ("Looking for a head that is tied", "输出头是绑定的，文件里没有"),
-    "There is no `lm_head.weight`. The head is tied: it is the token table, used a second time.",
-    "文件里没有 `lm_head.weight`。输出头是绑定的：它就是 token 表，再用一次而已。",
+    "head_is_tied", ("The tied LM head has no weights of its own", "绑定的语言模型头没有单独权重"),
+    "There is no `lm_head.weight`. The LM head is tied: it uses the token embedding's matrix.",
+    "文件里没有 `lm_head.weight`。语言模型头是绑定的：它与 token 嵌入共用同一个矩阵。",
 )
 UNKNOWN_NAME = fault(
     "weight_name_unknown", ("A name that the checkpoint lacks", "检查点里没有这个名字"),
-    "Neither the weights nor the config have `{name}`. The nearest names are {near}. Take the "
-    "number of layers from the config too.",
-    "权重和配置里都没有 `{name}`。最接近的名字是 {near}。层数也要从配置里取。",
+    "Neither the weights nor the config have `{name}`. The nearest names are {near}. If you loop "
+    "over layers, take their number from the config.",
+    "权重和配置里都没有 `{name}`。最接近的名字是 {near}。如果要遍历各层，层数应从配置里读取。",
 )
 TRANSPOSED = fault(
     "matrix_transposed", ("A matrix is transposed", "矩阵转置错了"),
@@ -77,7 +77,8 @@ FUSED_BY_HEAD = fault(
     "fused_qkv_split_wrongly", ("Q, K and V are split wrongly", "Q、K、V 拆错了"),
     "`c_attn` gives all the queries, then all the keys, then all the values. Cut it in three "
     "first, in that order, and only then into heads.",
-    "`c_attn` 给出的，先是全部查询，再是全部键，最后是全部值。要先按这个顺序切成三段，然后才拆头。",
+    "`c_attn` 给出的，先是全部查询，再是全部键，最后是全部值。要先按这个顺序切成三段，"
+    "然后才拆分多头。",
 )
 GELU_FORM = fault(
     "gelu_form", ("The other GELU", "用了另一种 GELU"),
@@ -88,7 +89,7 @@ GELU_FORM = fault(
 )
 OTHER_ACTIVATION = fault(
     "activation_differs", ("Another activation function", "激活函数不对"),
-    "The feed-forward network bends with another function than the config names.",
+    "The feed-forward network uses another activation function than the config names.",
     "前馈网络用的激活函数，不是配置里写的那一个。",
 )
 ATTENTION_BIAS = fault(
@@ -98,19 +99,19 @@ ATTENTION_BIAS = fault(
 )
 NO_POSITION_TABLE = fault(
     "position_embedding_left_out", ("Positions are not added", "没有加位置向量"),
-    "The embedding leaves out `wpe`, the table of positions.",
-    "嵌入里漏掉了位置表 `wpe`。",
+    "The embedding leaves out `wpe`, the positional embedding.",
+    "嵌入里漏掉了位置嵌入 `wpe`。",
 )
 SCALED_EMBEDDING = fault(
     "embedding_scaled", ("The embedding is scaled", "嵌入被缩放了"),
-    "You multiply the embedding by √width. The original Transformer and Gemma do; this model does "
-    "not.",
-    "你把嵌入乘以了 √width。最初的 Transformer 和 Gemma 会这样做，这个模型不会。",
+    "You multiply the embedding by √d_model. The original Transformer and Gemma do; this "
+    "model does not.",
+    "你把嵌入乘以了 √d_model。最初的 Transformer 和 Gemma 会这样做，这个模型不会。",
 )
 NO_FINAL_NORM = fault(
-    "final_norm_missing", ("No final norm", "漏了末端归一化"),
-    "The final norm is missing, between the last block and the head.",
-    "最后一个块和输出头之间，漏了末端归一化。",
+    "final_norm_missing", ("No final norm", "漏了最终归一化层"),
+    "The final norm is missing, between the last block and the LM head.",
+    "最后一个块和语言模型头之间，漏了最终归一化层。",
 )
 FIXED_EPS = fault(
     "norm_eps_fixed", ("ε is not the config's", "ε 没有取自配置"),
@@ -126,26 +127,28 @@ NORMS_EXCHANGED = fault(
 )
 NEIGHBOURS = fault(
     "rotary_paired_by_neighbours", ("Rotary pairs are neighbours", "旋转按相邻特征配对了"),
-    "You turn neighbouring features together, as in exercise 7.5. These weights were arranged for "
-    "the other pairing: feature i with feature i + d/2.",
-    "你是把相邻的特征配成一对来旋转的，就像第 7 课第 5 题那样。可这套权重是按另一种配对方式排的："
-    "第 i 个特征配第 i + d/2 个。",
+    "You rotate neighbouring features together, as in exercise 7.5. These weights were "
+    "arranged for the other pairing: feature i with feature i + d_k/2.",
+    "你是把相邻的特征配成一对来旋转的，与练习 7 的第 5 题相同。但这套权重采用另一种配对方式："
+    "第 i 个特征配第 i + d_k/2 个。",
 )
 NO_ROTARY = fault(
-    "rotary_missing", ("Queries and keys are not turned", "查询和键没有旋转"),
-    "LLaMA has no table of positions. Every attention layer must turn both its queries and its "
-    "keys, by their positions along the time axis.",
-    "LLaMA 没有位置表。每个注意力层都要按时间维上的位置，把查询和键都旋转一下。",
+    "rotary_missing", ("Queries and keys are not rotated", "查询和键没有旋转"),
+    "The positions have no effect on your scores. Every attention layer must rotate both its "
+    "queries and its keys. If yours does, check that the angle changes along the sequence axis, "
+    "and not along the axis of the heads.",
+    "位置对你的分数没有任何影响。每个注意力层都要旋转查询和键。如果已经旋转了，"
+    "请确认角度是沿序列维变化的，而不是沿头所在的维。",
 )
 ROTARY_VALUES = fault(
-    "rotary_on_values", ("The values are turned too", "把值也旋转了"),
-    "Only queries and keys are turned. Positions decide where to look, not what is fetched.",
-    "要旋转的只有查询和键。位置决定的是往哪里看，而不是取回什么。",
+    "rotary_on_values", ("The values are rotated too", "把值也旋转了"),
+    "Only queries and keys are rotated. The positions affect the scores, and not the values.",
+    "要旋转的只有查询和键。位置只影响分数，不影响值。",
 )
 FIXED_THETA = fault(
     "rotary_base_fixed", ("The rotary base is not the config's", "旋转的底数没有取自配置"),
-    "Your rotary speeds use a base of their own. Take `rope_theta` from the config.",
-    "你的旋转速度用的是自己定的底数。请从配置里取 `rope_theta`。",
+    "Your rotary frequencies use a base of their own. Take `rope_theta` from the config.",
+    "你的旋转频率用的是自己定的底数。请从配置里取 `rope_theta`。",
 )
 GROUPS_IGNORED = fault(
     "grouped_heads_ignored", ("Fewer key heads than query heads", "键头比查询头少"),
@@ -153,5 +156,46 @@ GROUPS_IGNORED = fault(
     "`num_key_value_heads` heads, and give each to its group of query heads.",
     "只有每个查询头都有自己的键头时，它才能运行。请把 k 和 v 拆成 `num_key_value_heads` 个头，"
     "再把每个头分给它那一组查询头。",
+)
+NOT_LOADED = fault(
+    "weights_not_loaded", ("Weights keep their random values", "有些权重仍是随机的初始值"),
+    "These parameters still hold their random initial values: {names}. Load each from the "
+    "checkpoint. If the checkpoint has no such bias, build that layer with `bias=False`, or set "
+    "the bias to zero.",
+    "这些参数仍是随机的初始值：{names}。请从检查点载入它们。如果检查点里没有对应的偏置，"
+    "就用 `bias=False` 构造该层，或者把偏置置零。",
+)
+NAMES_DIFFER = fault(
+    "state_dict_names_differ", ("The names are not your module's", "名字与模块的参数名不符"),
+    "`load_state_dict` needs the names that your module uses, which `state_dict().keys()` lists. "
+    "Rename the weights, or load one layer at a time.",
+    "`load_state_dict` 要求名字与你的模块一致，`state_dict().keys()` 可以列出这些名字。"
+    "请给权重改名，或者逐层载入。",
+)
+DOES_NOT_FIT = fault(
+    "weight_does_not_fit", ("A weight does not fit its layer", "权重与层的形状不符"),
+    "A weight has another shape than the layer that it is copied into. Print both shapes. If one "
+    "is the reverse of the other, transpose the matrix. Otherwise build the layer in the size "
+    "that the checkpoint has.",
+    "有个权重与它要载入的层形状不同。请把两个形状都打印出来：如果恰好相反，就把矩阵转置；"
+    "否则请按检查点里的大小构造该层。",
+)
+NORM_WEIGHTS_IGNORED = fault(
+    "norm_weights_not_loaded", ("The norm's weights are not used", "没有使用归一化层的权重"),
+    "The vector is normalised correctly, but the norm's learned weights from the checkpoint are "
+    "not applied to it.",
+    "向量的归一化是正确的，但没有用上检查点里这个归一化层学到的权重。",
+)
+ONE_SIDE_ROTATED = fault(
+    "rotary_on_one_side", ("Only queries or only keys are rotated", "只旋转了查询和键之一"),
+    "You rotate the queries or the keys, but not both. A score depends on the distance between "
+    "two tokens only if both vectors are rotated, each by its own position.",
+    "你只旋转了查询和键中的一个。只有两者都按各自的位置旋转，分数才会取决于两个 token 的距离。",
+)
+FREQUENCIES = fault(
+    "rotary_frequencies_differ", ("The rotary frequencies are wrong", "旋转的频率不对"),
+    "The exponent of your frequencies is wrong. For pair i it is −2i / d_k, where d_k is the head "
+    "dimension. Check the minus sign, the factor 2 and the divisor.",
+    "频率的指数不对。第 i 对特征的指数是 −2i / d_k，其中 d_k 是头维度。请检查负号、系数 2 和除数。",
 )
 # fmt: on
