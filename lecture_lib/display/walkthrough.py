@@ -16,20 +16,20 @@ from lecture_lib.nn.model import DecoderOnly
 
 FULL_COLOUR = 2.5  # the size of a feature at which its colour is deepest
 PANEL = "display:inline-block;vertical-align:top;margin:4px 16px 8px 0;width:330px;max-width:100%"
-ROW = "display:flex;align-items:center;gap:6px;margin:2px 0"
+ROW = "display:flex;flex-wrap:wrap;align-items:center;gap:6px;margin:2px 0"
 # For each kind of step: its name on the route, and what to see in it.
 # fmt: off
 WORDS = {
     "tokens": (
         ("tokens", "token"),
-        ("Each character is looked up in the vocabulary, and becomes a whole number: its id.",
-         "每个字到词表里查一下，变成一个整数：它的编号。")),
+        ("Each token is looked up in the vocabulary, and becomes a whole number: its id.",
+         "在词表里查出每个 token 的编号，它是一个整数。")),
     "embedding": (
         ("embedding", "嵌入"),
-        ("Each id picks a learned vector, and its position adds another. A row is now a token, "
-         "and a column one of its features. No row knows of any other yet.",
-         "每个编号取出一个学到的向量，再加上所在位置的向量。现在每一行是一个 token，"
-         "每一列是一个特征。各行之间还互不相识。")),
+        ("The token embedding and the positional embedding are added. A row is now a token, "
+         "and a column one of its features. No row depends on any other yet.",
+         "把 token 嵌入和位置嵌入相加。现在每一行是一个 token，"
+         "每一列是一个特征。各行之间还没有任何联系。")),
     "norm before": (
         ("norm", "归一化"),
         ("A copy of each row is brought to size 1 and multiplied by the learned γ, for the next "
@@ -37,13 +37,13 @@ WORDS = {
          "把每一行复制一份，缩放到大小为 1，再乘上学到的 γ，供下一步读取。x 本身保持原样。")),
     "attention": (
         ("attention", "注意力"),
-        ("Each row takes a weighted mix of the rows that it may see. This is the only step in "
-         "which one token learns of another.",
-         "每一行把自己看得到的那些行加权混合。token 之间互通消息，只发生在这一步。")),
+        ("Each row takes a weighted average of the rows that it may see. This is the only step in "
+         "which information moves between tokens.",
+         "每一行对自己看得到的那些行做加权平均。只有这一步会在 token 之间传递信息。")),
     "ffn": (
         ("FFN", "前馈"),
         ("The feed-forward network works on each row alone, with what attention has brought it.",
-         "前馈网络单独加工每一行，原料就是注意力刚刚带来的信息。")),
+         "前馈网络对每一行单独做变换，其中包含注意力刚刚带来的信息。")),
     "add": (
         ("+", "+"),
         ("The result is added to x, and replaces nothing. That is the residual connection.",
@@ -54,18 +54,18 @@ WORDS = {
          "Post-Norm, x cannot keep growing.",
          "把相加的结果本身缩放回大小为 1，再乘上学到的 γ。所以在 Post-Norm 里，x 不会越变越大。")),
     "final norm": (
-        ("final norm", "末端归一化"),
+        ("final norm", "最终归一化层"),
         ("Pre-Norm has only ever added to x, so x is normalised once at the end.",
          "Pre-Norm 一路只往 x 上加东西，所以最后要归一化一次。")),
     "no final norm": (
-        ("(no final norm)", "（无末端归一化）"),
+        ("(no final norm)", "（无最终归一化层）"),
         ("Post-Norm's last step was a norm, so there is nothing to do here.",
          "Post-Norm 的最后一步本来就是归一化，这里什么也不用做。")),
     "head": (
         ("probabilities", "概率"),
-        ("One matrix turns each row into a score for every token, and a softmax turns the scores "
+        ("The LM head turns each row into a logit for every token, and a softmax turns the logits "
          "into probabilities. Every row predicts the token after its own.",
-         "一个矩阵把每一行变成词表里各个 token 的分数，softmax 再把分数变成概率。"
+         "语言模型头把每一行变成各个 token 的 logit，softmax 再把它们变成概率。"
          "每一行预测的都是它后面的那个 token。")),
 }
 # fmt: on
@@ -94,6 +94,11 @@ def panel(title: str, rows: Sequence[str]) -> str:
     return f'<div style="{PANEL}"><b>{title}</b>{lines}</div>'
 
 
+def word(html: str) -> str:
+    """In a column of one width, so that what follows it lines up."""
+    return f'<span style="display:inline-block;min-width:3.4em">{html}</span>'
+
+
 def vectors_panel(tokens: Sequence[str], vectors: Tensor) -> str:
     """A stripe for each feature, and beside each row its root mean square."""
 
@@ -103,8 +108,8 @@ def vectors_panel(tokens: Sequence[str], vectors: Tensor) -> str:
         return f'<div style="flex:1;background:{colour}"></div>'
 
     rows = [
-        f'{token}<div style="display:flex;flex:1;height:22px">{"".join(map(stripe, row.tolist()))}'
-        f"</div>{row.square().mean().sqrt():.2f}"
+        f'{word(token)}<div style="display:flex;flex:1;height:22px">'
+        f"{''.join(map(stripe, row.tolist()))}</div>{row.square().mean().sqrt():.2f}"
         for token, row in zip(tokens, vectors, strict=True)
     ]
     return panel(tr("Features (blue +, orange −), size", "特征（蓝正，橙负）与大小"), rows)
@@ -112,7 +117,7 @@ def vectors_panel(tokens: Sequence[str], vectors: Tensor) -> str:
 
 def bar(token: str, probability: float) -> str:
     return (
-        f'{escape(token)}<div style="background:{SKY};height:16px;width:{150 * probability:.0f}px">'
+        f'{word(escape(token))}<div style="background:{SKY};height:16px;width:{130 * probability:.0f}px">'
         f"</div>{probability:.0%}"
     )
 
@@ -120,16 +125,16 @@ def bar(token: str, probability: float) -> str:
 def step_panels(step: Step, tokens: Sequence[str], vocabulary: Vocabulary) -> str:
     shown = [escape(token) for token in tokens]
     if step.kind == "tokens":
-        tile = f"flex:1;padding:8px 0;border-radius:6px;background:{SKY}44;text-align:center"
+        tile = f"flex:1;padding:8px 4px;border-radius:6px;background:{SKY}44;text-align:center"
         tiles = "".join(
-            f'<div style="{tile}"><div style="font-size:22px">{token}</div>↓<br>{id}</div>'
+            f'<div style="{tile}"><div>{token}</div>↓<br>{id}</div>'
             for token, id in zip(shown, step.values.tolist(), strict=True)
         )
         return panel(tr("Tokens and their ids", "token 及其编号"), [tiles])
     if step.kind == "head":
         best = zip(shown, *step.values.max(dim=-1), strict=True)
-        rows = [f"{token} → {bar(vocabulary.tokens[id], float(p))}" for token, p, id in best]
-        return panel(tr("Each row's likeliest next token", "每一行最看好的下一个 token"), rows)
+        rows = [f"{word(token)} → {bar(vocabulary.tokens[id], float(p))}" for token, p, id in best]
+        return panel(tr("Each row's most likely next token", "每一行概率最大的下一个 token"), rows)
     html = vectors_panel(shown, step.values)
     if step.weights is not None:
         title = tr("Weights: a row looks at a column", "权重：行在看列")
@@ -138,7 +143,7 @@ def step_panels(step: Step, tokens: Sequence[str], vocabulary: Vocabulary) -> st
 
 
 def walkthrough(
-    models: Mapping[tuple[bool, str], DecoderOnly], text: str, vocabulary: Vocabulary
+    models: Mapping[tuple[bool, str], DecoderOnly], text: Sequence[str], vocabulary: Vocabulary
 ) -> LiveFigure:
     """`models` has one for each (masked, order), all equally deep. The weights are heads' means."""
     tokens = list(text)
@@ -163,5 +168,7 @@ def walkthrough(
         draw,
         step=Slider(tr("step", "第几步"), range(1, len(steps_of(True, "pre")) + 1), 1),
         masked=Switch(tr("causal mask", "因果掩码"), True),
-        order=Choice(tr("order", "顺序"), {"Pre-Norm": "pre", "Post-Norm": "post"}, "pre"),
+        order=Choice(
+            tr("norm placement", "归一化位置"), {"Pre-Norm": "pre", "Post-Norm": "post"}, "pre"
+        ),
     )

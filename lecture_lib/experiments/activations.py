@@ -13,14 +13,14 @@ from lecture_lib.nn.model import DecoderOnly
 class Step(NamedTuple):
     kind: str
     code: str
-    values: Tensor  # (time, width); but ids are (time,), and probabilities (time, vocabulary)
+    values: Tensor  # (seq_len, d_model); but ids are (seq_len,), and probabilities (seq_len, vocab_size)
     block: int = 0  # from 1; 0 is outside the blocks
-    weights: Tensor | None = None  # (time, time), the mean of the heads
+    weights: Tensor | None = None  # (seq_len, seq_len), the mean of the heads
 
 
 @torch.no_grad()
 def follow(model: DecoderOnly, ids: Tensor) -> list[Step]:
-    """For a Pre-Norm or Post-Norm model and one row of ids, (time,)."""
+    """For a Pre-Norm or Post-Norm model and one row of ids, (seq_len,)."""
     read: dict[Any, Tensor] = {}
     wrote: dict[Any, Tensor] = {}
 
@@ -38,7 +38,7 @@ def follow(model: DecoderOnly, ids: Tensor) -> list[Step]:
     blocks: list[Any] = list(model.stack.blocks)
     steps = [
         Step("tokens", "ids = vocabulary.encode(text)", ids),
-        Step("embedding", "x = tokens(ids) + positions(places)", read[blocks[0]]),
+        Step("embedding", "x = tokens(ids) + positions(position_ids)", read[blocks[0]]),
     ]
     for n, (block, heads) in enumerate(zip(blocks, maps.values(), strict=True), start=1):
         mean, halfway = heads[0].mean(dim=0), read[block.ffn_norm]

@@ -12,6 +12,7 @@ from lecture_lib.language import tr
 UNKNOWN = "□"
 HELD_OUT_SHARE = 0.1
 MAX_VOCABULARY = 3000  # the head's cost grows with the vocabulary
+SMOOTHING = 0.1  # added to every count, so that a pair that was never seen is still possible
 
 
 class Vocabulary:
@@ -75,3 +76,10 @@ class Corpus:
     def unigram_loss(self) -> float:
         """The loss of a model that knows how common each character is, and nothing else."""
         return float(torch.special.entr(self.training.bincount() / len(self.training)).sum())
+
+    def bigram_loss(self) -> float:
+        """The held-out loss of a table of how often each character follows each other one."""
+        counts = torch.full((len(self.vocabulary),) * 2, SMOOTHING)  # (character, next character)
+        counts.index_put_((self.training[:-1], self.training[1:]), torch.ones(1), accumulate=True)
+        probabilities = counts / counts.sum(dim=1, keepdim=True)
+        return float(-probabilities[self.held_out[:-1], self.held_out[1:]].log().mean())

@@ -1,7 +1,8 @@
-"""Text that was written for this course: short passages to score, and the lessons to train on."""
+"""Text that needs no download: short passages to score, and longer texts to train on."""
 
 import json
 import re
+from pydoc_data.topics import topics
 
 from lecture_lib.files import installed_course
 from lecture_lib.language import tr
@@ -31,3 +32,12 @@ def course_text() -> str:
     prose = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
     lines = re.findall(r"^[^\W\d].*[.。?？]$", prose.replace("*", ""), flags=re.MULTILINE)
     return "\n".join(line for line in lines if not re.search(r"[$`\[]", line))
+
+
+def python_documentation() -> str:
+    """The paragraphs of the reference that Python's `help` shows: about 200,000 characters.
+
+    Several topics share a paragraph. It is kept once, so that the held-out part is really unseen.
+    """
+    paragraphs = (" ".join(p.split()) for topic in topics.values() for p in topic.split("\n\n"))
+    return "\n".join(p for p in dict.fromkeys(paragraphs) if re.fullmatch(r"[A-Z].*\.", p))

@@ -1,4 +1,4 @@
-"""A tiny Chinese language whose entropy is known exactly.
+"""`experiments.grammar`: the toy language that saved notebooks train on, spelled in Chinese only.
 
 A sentence is: when, who, where, a verb, an object that suits the verb, and a full stop.
 """
@@ -7,6 +7,8 @@ import math
 import random
 from functools import cache
 from itertools import product
+
+from lecture_lib.experiments.corpus import Corpus
 
 WHEN = ["今天", "明晚", "昨夜", "周末"]
 WHO = ["小猫", "老师", "妈妈", "同学", "医生", "朋友"]
@@ -33,6 +35,11 @@ def entropy() -> float:
 
 def sample_text(n_sentences: int = 5000, seed: int = 0) -> str:
     return "".join(random.Random(seed).choices(sentences(), k=n_sentences))
+
+
+@cache
+def corpus() -> Corpus:
+    return Corpus(sample_text())
 
 
 def share_grammatical(texts: list[str]) -> float:
