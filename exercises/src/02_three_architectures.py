@@ -26,29 +26,29 @@ set_language(tr("en", "zh"))
 
 # %% [markdown]
 r"""
-## Discussion question A1: 苹果 comes first
+## Discussion question A1: "Apple" comes first
 
-> 苹果 (apple) may be the fruit or the company. If it is the first word, does the causal mask keep its vector from using the words that settle it? Does "self-attention resolves ambiguous words" need a patch?
+> "Apple" may be the fruit or the company. If it is the first word, does the causal mask prevent its vector from using the words that decide its meaning? Does the claim "self-attention resolves ambiguous words" need a correction?
 
 Take two sentences of four tokens:
 
 | 1 | 2 | 3 | 4 |
 | --- | --- | --- | --- |
-| 苹果 (apple) | 真 (really) | 好吃 (tasty) | 啊 (!) |
-| 苹果 (Apple) | 真 (really) | 好用 (easy to use) | 啊 (!) |
+| Apple | is | tasty | . |
+| Apple | is | hiring | . |
 
 <!-- zh -->
 
 ## 思考题 A1：“苹果”在句首
 
-> “苹果”可以是水果，也可以是公司。如果它是第一个词，因果掩码会不会让它的向量完全没法参考后面的词？“自注意力解决了一词多义”这句话，是否需要打个补丁？
+> “苹果”可以是水果，也可以是公司。如果它是第一个词，因果掩码是否会使它的向量无法利用后面那些决定词义的词？“自注意力解决了一词多义”这一说法是否需要修正？
 
 来看两个句子，各有四个 token：
 
 | 1 | 2 | 3 | 4 |
 | --- | --- | --- | --- |
-| 苹果 | 真 | 好吃 | 啊 |
-| 苹果 | 真 | 好用 | 啊 |
+| 苹果 | 正在 | 成熟 | 。 |
+| 苹果 | 正在 | 招聘 | 。 |
 """
 
 # %% [markdown]
@@ -57,7 +57,7 @@ r"""
 
 *warm-up · 2 min*
 
-**Predict.** Both go through the same decoder. Give a list of four: 1 where the two sentences get different output vectors, 0 where they get the same.
+**Predict.** Both sentences go through the same decoder. Give a list of four numbers: 1 where the two sentences get different output vectors, 0 where they get the same.
 
 <!-- zh -->
 
@@ -65,7 +65,7 @@ r"""
 
 *热身 · 2 分钟*
 
-**先猜一猜**：两句话送进同一个解码器。请写一个四个数的列表：两句话的输出向量在哪个位置不同就填 1，相同就填 0。
+**先猜一猜**：把两句话输入同一个解码器。请写出一个含四个数的列表：两句话的输出向量在哪个位置不同就填 1，相同就填 0。
 """
 
 # %%
@@ -80,11 +80,11 @@ check("apple_changes", apple_changes)
 
 # %% [markdown]
 r"""
-**Run.** The distance between the two sentences' vectors, at each position. Try other depths.
+**Run.** This prints the distance between the two sentences' vectors at each position. Try other values of `n_layers`.
 
 <!-- zh -->
 
-**运行**：下面是两句话的向量在每个位置上的距离。也可以换别的层数试试。
+**运行**：下面是两句话的向量在每个位置上的距离。也可以修改 `n_layers` 再试。
 """
 
 # %%
@@ -92,21 +92,21 @@ two_sentences = torch.tensor([[0, 1, 2, 4], [0, 1, 3, 4]])
 makers = {tr("encoder", "编码器"): make_encoder, tr("decoder", "解码器"): make_decoder}
 for name, make in makers.items():
     torch.manual_seed(0)
-    fruit, phone = make(5, width=16, n_layers=2).stack(two_sentences).detach()
-    print(name, *(f"{distance:.1f}" for distance in (fruit - phone).norm(dim=-1)))
+    fruit, company = make(5, width=16, n_layers=2).stack(two_sentences).detach()
+    print(name, *(f"{distance:.1f}" for distance in (fruit - company).norm(dim=-1)))
 
 # %% [markdown]
 r"""
-### Exercise 2 · Where is the sense settled?
+### Exercise 2 · Where is the meaning decided?
 
 *core · 2 min*
 
-How can a decoder tell which 苹果 is meant?
+How can a decoder tell which "Apple" is meant?
 
-- **A.** With enough layers, the clue works its way back to the first position.
-- **B.** With enough training, the first position learns which sense this one has.
+- **A.** With enough layers, information from the later words reaches the first position.
+- **B.** With enough training, the first position learns which meaning is intended.
 - **C.** It cannot: a word that is ambiguous when read stays so for the whole model.
-- **D.** Later positions see both the word and the clue, and hold the sense.
+- **D.** Later positions see both the word and its context, and represent the meaning.
 
 <!-- zh -->
 
@@ -114,12 +114,12 @@ How can a decoder tell which 苹果 is meant?
 
 *核心 · 2 分钟*
 
-解码器怎样才能分清是哪个“苹果”？
+解码器如何区分“苹果”的两种含义？
 
-- **A.** 只要层数够多，线索就能一点点传回第一个位置。
+- **A.** 只要层数够多，后文的信息就能传回第一个位置。
 - **B.** 只要训练够久，第一个位置就能学会这次是哪个意思。
-- **C.** 分不清：读到时有歧义的词，对整个模型就一直有歧义。
-- **D.** 后面的位置既看得到词又看得到线索，词义存在那里。
+- **C.** 无法区分：读入时有歧义的词，对整个模型而言始终有歧义。
+- **D.** 后面的位置既看得到词又看得到它的上下文，词义由这些位置表示。
 """
 
 # %%
@@ -134,13 +134,13 @@ check("apple_reason", apple_reason)
 
 # %% [markdown]
 r"""
-**Explain.** Write the patch that the claim needs.
+**Explain.** How should the claim "self-attention resolves ambiguous words" be corrected?
 
 Write two or three sentences between the quotes. No program scores them.
 
 <!-- zh -->
 
-**解释**：请为那句话写出它需要的补丁。
+**解释**：“自注意力解决了一词多义”这一说法应当如何修正？
 
 在引号之间写两三句话。这段文字不由程序评分。
 """
@@ -148,7 +148,7 @@ Write two or three sentences between the quotes. No program scores them.
 # %%
 # <solution>
 a1_explanation = tr(
-    "A word's own vector uses earlier words only; later positions settle its sense.",
+    "A word's own vector uses earlier words only; later positions represent its meaning.",
     "一个词自己的向量只能参考前文，它的词义由后面的位置来确定。",
 )
 # <blank>
@@ -162,7 +162,7 @@ r"""
 <details>
 <summary>Model answer: open it once you have written yours</summary>
 
-Yes, it needs a patch. Under a causal mask, 苹果 in first place has exactly the same vector in both sentences, at any depth and after any training. The patch: *a word's own vector can be settled only by earlier words.* The model as a whole is not confused, since every position from the clue onward sees both the word and the clue, and later predictions are made there. It does matter if you take the word's own vector as its meaning, as in tagging or search; an encoder suits that better.
+Yes, the claim needs a correction. Under a causal mask, "Apple" as the first word has exactly the same vector in both sentences, at any depth and after any training. The corrected claim is that *a word's own vector can use only the words before it.* The model as a whole can still tell the meanings apart, because every position from the third on sees both the word and its context, and the later predictions are made there. The limit matters when you use the word's own vector as its meaning, for example to give every word a label. An encoder is better suited to that.
 
 </details>
 
@@ -171,7 +171,7 @@ Yes, it needs a patch. Under a causal mask, 苹果 in first place has exactly th
 <details>
 <summary>参考答案：写完自己的再打开</summary>
 
-需要。在因果掩码下，句首的“苹果”在两句话里的向量完全相同，不论模型多深、训练多久。补丁是：*一个词自己的向量，只能靠它前面的词来消歧*。不过整个模型并不糊涂：从线索出现的位置起，每个位置都同时看得到“苹果”和线索，而后续的预测正是在这些位置上做的。只有当你把这个词自己的向量当作它的含义时（比如做序列标注或检索），这才成为问题，那时编码器更合适。
+需要。在因果掩码下，句首的“苹果”在两句话里的向量完全相同，不论模型多深、训练多久。应当修正为：*一个词自己的向量，只能利用它前面的词*。不过整个模型仍然能够区分词义：从第三个位置起，每个位置都同时看得到“苹果”和它的上下文，而后续的预测正是在这些位置上做的。只有当你把这个词自己的向量当作它的含义时（比如为每个词标注标签），这才成为问题，那时编码器更合适。
 
 </details>
 """
@@ -180,13 +180,13 @@ Yes, it needs a patch. Under a causal mask, 苹果 in first place has exactly th
 r"""
 ## Discussion question A4: loss on the answer only
 
-> A translation is written as one text, prompt then answer. What does it do to the training objective to score only the answer? What happens if the prompt is scored too?
+> A translation is written as one text, prompt then answer. What does the model learn if only the answer is scored? What happens if the prompt is scored too?
 
 Our text has four prompt tokens and two answer tokens:
 
 | 1 | 2 | 3 | 4 | 5 | 6 |
 | --- | --- | --- | --- | --- | --- |
-| Translate: | 你 | 好 | Answer: | **Hello** | **(end)** |
+| Translate: | 7 | month | Answer: | **July** | **(end)** |
 
 <!-- zh -->
 
@@ -198,7 +198,7 @@ Our text has four prompt tokens and two answer tokens:
 
 | 1 | 2 | 3 | 4 | 5 | 6 |
 | --- | --- | --- | --- | --- | --- |
-| 翻译： | 你 | 好 | 答案： | **Hello** | **（结束）** |
+| 翻译： | 七 | 月 | 回答： | **July** | **（结束）** |
 """
 
 # %% [markdown]
@@ -207,7 +207,7 @@ r"""
 
 *warm-up · 3 min*
 
-**Predict.** Only the two answer tokens carry loss. Give a list of six: 1 for each position whose *logits* enter that loss, 0 for the rest.
+**Predict.** Only the two answer tokens count in the loss. Give a list of six numbers: 1 for each position whose *logits* enter that loss, 0 for the rest.
 
 <!-- zh -->
 
@@ -215,7 +215,7 @@ r"""
 
 *热身 · 3 分钟*
 
-**先猜一猜**：只有回答的两个 token 计入损失。请写一个六个数的列表：哪个位置的 *logits* 参与了这个损失就填 1，否则填 0。
+**先猜一猜**：只有回答的两个 token 计入损失。请写出一个含六个数的列表：哪个位置的 *logits* 参与了这个损失就填 1，否则填 0。
 """
 
 # %%
@@ -230,11 +230,11 @@ check("scored_positions", scored_positions)
 
 # %% [markdown]
 r"""
-**Run.** We send the answer's loss backwards. The first line shows whose logits get a gradient (a signal to change); the second, which input tokens do.
+**Run.** We backpropagate the answer's loss. The first line shows which positions' logits get a gradient. The second shows which input tokens' embeddings get one.
 
 <!-- zh -->
 
-**运行**：把回答的损失反向传播回去。第一行显示哪些位置的 logits 得到了梯度（也就是“该调整了”的信号），第二行显示哪些输入 token 得到了梯度。
+**运行**：对回答的损失做反向传播（backpropagation）。第一行显示哪些位置的 logits 得到了梯度，第二行显示哪些输入 token 的嵌入得到了梯度。
 """
 
 # %%
@@ -291,7 +291,7 @@ r"""
 
 *core · 12 min*
 
-`logits` is `(batch, time, vocabulary)`; `ids` and the boolean `answer_mask` are `(batch, time)`. Return one number: the mean next-token loss over all the batch's tokens whose `answer_mask` is true. Nothing comes shifted, and the first token is never part of an answer. Use `F.cross_entropy` if you like, but not the library's losses.
+`logits` is `(batch, seq_len, vocab_size)`; `ids` and the boolean `answer_mask` are `(batch, seq_len)`. Return one number: the mean next-token loss over all the batch's tokens whose `answer_mask` is true. You must do the label shift yourself. The first token is never part of an answer. Use `F.cross_entropy` if you like, but not the library's losses.
 
 <!-- zh -->
 
@@ -299,14 +299,14 @@ r"""
 
 *核心 · 12 分钟*
 
-`logits` 的形状是 `(batch, time, vocabulary)`，`ids` 和布尔张量 `answer_mask` 是 `(batch, time)`。请返回一个数：整批里所有 `answer_mask` 为真的 token 的下一词预测损失的平均值。传入的张量都没有事先错位；第一个 token 一定不属于回答。可以用 `F.cross_entropy`，但不要用库里的损失函数。
+`logits` 的形状是 `(batch, seq_len, vocab_size)`，`ids` 和布尔张量 `answer_mask` 是 `(batch, seq_len)`。请返回一个数：整个批次中所有 `answer_mask` 为真的 token 的下一词预测损失的平均值。标签移位需要你自己完成。第一个 token 一定不属于回答。可以用 `F.cross_entropy`，但不要用库里的损失函数。
 """
 
 
 # %%
 def answer_only_loss(logits, ids, answer_mask):
     # <solution>
-    scored = answer_mask[:, 1:]  # the mask moves with the labels // 掩码跟着标签一起错位
+    scored = answer_mask[:, 1:]  # the mask is shifted with the labels // 掩码跟着标签一起移位
     return F.cross_entropy(logits[:, :-1][scored], ids[:, 1:][scored])
     # <blank>
     # raise NotImplementedError
@@ -332,7 +332,7 @@ Write two or three sentences between the quotes. No program scores them.
 # %%
 # <solution>
 a4_explanation = tr(
-    "One learns the answer given the prompt; the other learns prompts too. Neither always wins.",
+    "One learns the answer given the prompt; the other learns prompts too. Neither is always better.",
     "一种只学给定提示时的回答，另一种连提示也学。哪一种都不总是更好。",
 )
 # <blank>
@@ -346,7 +346,7 @@ r"""
 <details>
 <summary>Model answer: open it once you have written yours</summary>
 
-With loss on the answer only, the model learns $P(\text{answer} \mid \text{prompt})$. It still reads the prompt, and learns how to, because gradient flows back through attention. With loss on everything it also learns $P(\text{prompt})$. Nothing leaks, but a long, templated or random prompt can dominate the mean and take effort from a short answer. On the other hand it is extra training signal, which can help when prompts are rich text and examples are few. Either choice can be defended; compare them by the loss on held-out *answers*.
+With loss on the answer only, the model learns $P(\text{answer} \mid \text{prompt})$. It still reads the prompt, and learns how to, because gradient flows back through attention. With loss on everything it also learns $P(\text{prompt})$. Nothing leaks, but a long prompt can dominate the mean loss, so that a short answer is learned more slowly. On the other hand, the prompt gives extra training signal, which can help when prompts are natural text and examples are few. Both choices are reasonable; compare them by the loss on held-out *answers*.
 
 </details>
 
@@ -355,7 +355,7 @@ With loss on the answer only, the model learns $P(\text{answer} \mid \text{promp
 <details>
 <summary>参考答案：写完自己的再打开</summary>
 
-只算回答的损失，模型学的是 $P(\text{回答} \mid \text{提示})$。它仍然会读提示，也仍然在学怎么读，因为梯度会经由注意力传回去。整段都算损失，模型还要学 $P(\text{提示})$。这不会造成泄漏，但如果提示很长、很套路化或者很随机，它就会主导平均损失，挤占本该花在简短回答上的学习。反过来，这也是额外的训练信号，在提示内容丰富而样本很少时可能有帮助。两种选择都说得通；比较时要看留出集上*回答部分*的损失。
+只算回答的损失，模型学的是 $P(\text{回答} \mid \text{提示})$。它仍然会读提示，也仍然在学怎么读，因为梯度会经由注意力传回去。整段都算损失，模型还要学 $P(\text{提示})$。这不会造成泄漏，但很长的提示会主导平均损失，使简短的回答学得更慢。另一方面，提示也提供了额外的训练信号，在提示是自然文本而样本很少时可能有益。两种选择都有道理，比较时要看留出集上*回答部分*的损失。
 
 </details>
 """
@@ -364,7 +364,7 @@ With loss on the answer only, the model learns $P(\text{answer} \mid \text{promp
 r"""
 ## Discussion question A5: one label for a text
 
-> What does each of encoder and decoder-only cost you? If a task only puts one label on a whole text, which suits it better, and why?
+> What are the disadvantages of an encoder, and of a decoder-only model? Which is better suited to giving a whole text one label, and why?
 
 <!-- zh -->
 
@@ -402,7 +402,7 @@ check("tokens_seen", tokens_seen)
 
 # %% [markdown]
 r"""
-**Run.** We change each token in turn, and count how many of the changes move each position's vector.
+**Run.** We change each token in turn, and count how many of these changes affect each position's vector.
 
 <!-- zh -->
 
@@ -424,7 +424,7 @@ r"""
 
 *core · 2 min*
 
-You may prefer either model. Which *reason* is sound?
+You may prefer either model. Which *reason* is correct?
 
 - **A.** Either can do it, as long as the decoder is read at its last real token.
 - **B.** Only the encoder can, as no position of a decoder has seen the whole text.
@@ -437,7 +437,7 @@ You may prefer either model. Which *reason* is sound?
 
 *核心 · 2 分钟*
 
-选哪种模型都可以。下面哪条*理由*站得住脚？
+选哪种模型都可以。下面哪条*理由*是正确的？
 
 - **A.** 两种都行，只要解码器是在最后一个真实 token 处读取。
 - **B.** 只有编码器行，因为解码器没有哪个位置见过整段文本。
@@ -461,7 +461,7 @@ r"""
 
 *core · 6 min*
 
-Texts in a batch are padded on the right to one length. `hidden` is `(batch, time, width)`, and `lengths`, `(batch,)`, counts each text's real tokens. Return the vector that a classifier should read for each text: `(batch, width)`.
+Texts in a batch are padded on the right to one length. `hidden` is `(batch, seq_len, d_model)`, and `lengths`, `(batch,)`, counts each text's real tokens. Return the vector that a classifier should read for each text: `(batch, d_model)`.
 
 <!-- zh -->
 
@@ -469,7 +469,7 @@ Texts in a batch are padded on the right to one length. `hidden` is `(batch, tim
 
 *核心 · 6 分钟*
 
-同一批里的文本都在右侧填充到了相同长度。`hidden` 的形状是 `(batch, time, width)`；`lengths` 的形状是 `(batch,)`，记录每段文本有几个真实的 token。请返回分类器该为每段文本读取的那个向量，形状为 `(batch, width)`。
+同一批次中的文本都在右侧填充到了相同长度。`hidden` 的形状是 `(batch, seq_len, d_model)`；`lengths` 的形状是 `(batch,)`，记录每段文本有几个真实的 token。请返回分类器该为每段文本读取的那个向量，形状为 `(batch, d_model)`。
 """
 
 
@@ -487,7 +487,7 @@ check("last_token_vectors", last_token_vectors)
 
 # %% [markdown]
 r"""
-**Explain.** Name each architecture's cost. Which would you choose, and what would change your mind?
+**Explain.** Name a disadvantage of each architecture. Which would you choose, and what would change your mind?
 
 Write two or three sentences between the quotes. No program scores them.
 
@@ -515,7 +515,7 @@ r"""
 <details>
 <summary>Model answer: open it once you have written yours</summary>
 
-An encoder gives every position the whole text, but it cannot be trained to predict the next token, and it does not generate left to right. A decoder generates, but only its last position has seen everything. For one label, both work. An encoder is a natural, often smaller choice, and can be read anywhere. A decoder must be read at its last real token, and is attractive when you already have a strong pretrained one, or want one model for many tasks. Either answer is good if it says where the label is read and what is traded.
+An encoder gives every position the whole text, but it cannot be trained to predict the next token, and it does not generate left to right. A decoder generates, but only its last position has seen everything. For one label, both work. An encoder is a natural, often smaller choice, and can be read anywhere. A decoder must be read at its last real token, and is attractive when you already have a strong pre-trained one, or want one model for many tasks. Either answer is good if it says where the label is read, and what is gained and lost.
 
 </details>
 
@@ -544,7 +544,7 @@ r"""
 
 *warm-up · 3 min*
 
-A prompt of two tokens is followed by an answer of three. Write the 5 × 5 prefix mask, in 0s and 1s.
+A prompt of two tokens is followed by an answer of three. Write the 5 × 5 mask of a prefix LM whose prefix is the prompt, in 0s and 1s.
 
 <!-- zh -->
 
@@ -552,7 +552,7 @@ A prompt of two tokens is followed by an answer of three. Write the 5 × 5 prefi
 
 *热身 · 3 分钟*
 
-提示有两个 token，后面跟着三个 token 的回答。请用 0 和 1 写出 5 × 5 的前缀掩码。
+提示有两个 token，后面跟着三个 token 的回答。前缀语言模型（prefix LM）以提示为前缀，请用 0 和 1 写出它的 5 × 5 掩码。
 """
 
 # %%
@@ -577,7 +577,7 @@ r"""
 
 *challenge · 8 min*
 
-To waste no room on padding, pretraining packs several documents into one row. `documents`, `(time,)`, says which one each token belongs to, as in `[0, 0, 1, 1, 1]`. Return the boolean `(time, time)` mask under which each document is read by a decoder as if it stood alone.
+To avoid padding, pre-training often packs several documents into one row. `documents`, `(seq_len,)`, says which one each token belongs to, as in `[0, 0, 1, 1, 1]`. Return the boolean `(seq_len, seq_len)` mask under which each token of a decoder sees just the tokens that it would see if its document stood alone.
 
 <!-- zh -->
 
@@ -585,7 +585,7 @@ To waste no room on padding, pretraining packs several documents into one row. `
 
 *挑战 · 8 分钟*
 
-为了不把空间浪费在填充上，预训练时常把多篇文档装进同一行。`documents` 的形状是 `(time,)`，标明每个 token 属于哪篇文档，例如 `[0, 0, 1, 1, 1]`。请返回 `(time, time)` 的布尔掩码，使解码器读每篇文档时，就像这一行里只有它一样。
+为了避免填充，预训练时常把多篇文档打包（packing）到同一行。`documents` 的形状是 `(seq_len,)`，标明每个 token 属于哪篇文档，例如 `[0, 0, 1, 1, 1]`。请返回 `(seq_len, seq_len)` 的布尔掩码，使解码器中每个 token 的可见范围，与它所在的文档单独输入时相同。
 """
 
 

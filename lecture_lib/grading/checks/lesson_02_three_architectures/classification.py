@@ -76,7 +76,7 @@ EXERCISES = [
         name=("A5: encoder or decoder?", "A5：编码器还是解码器？"),
         hints=[
             (
-                "Look in the run for the read-outs that respond to every token.",
+                "In the run, which positions are affected by every token?",
                 "在运行结果里找一找，哪些读取位置对每个 token 都有反应。",
             )
         ],
@@ -84,7 +84,7 @@ EXERCISES = [
         replies={
             "A": (
                 "The architecture decides where you may read the label. Which model is better is "
-                "then a matter of data, pretraining and cost.",
+                "then a matter of data, pre-training and cost.",
                 "架构决定的是标签可以从哪里读。至于哪个模型更好，要看数据、预训练和成本。",
             ),
             "B": (
@@ -135,8 +135,8 @@ QUESTIONS = [
         id="a5_explanation",
         notebook=NOTEBOOK,
         text=(
-            "What does each of encoder and decoder-only cost you? Which would you choose to put "
-            "one label on a text, and why?",
+            "What are the disadvantages of an encoder, and of a decoder-only model? Which would "
+            "you choose to give a text one label, and why?",
             "编码器和纯解码器各有什么代价？如果只需要给一段话打一个分类标签，你会选哪一种？"
             "为什么？",
         ),

@@ -15,7 +15,7 @@ NOTEBOOK = "02_three_architectures"
 
 LABELS_NOT_SHIFTED = Mistake(
     "labels_not_shifted",
-    ("Labels not shifted", "标签没有错位"),
+    ("Labels not shifted", "标签没有移位"),
     (
         "Each position is scored against its own token, which rewards copying the input. Which "
         "token do the logits at position t predict?",
@@ -27,7 +27,7 @@ LOSS_MASK_OFF_BY_ONE = Mistake(
     "loss_mask_off_by_one",
     ("Loss mask off by one", "损失掩码错开了一位"),
     (
-        "The answer mask is one step out of line. It marks the tokens that are predicted, not the "
+        "The answer mask is off by one position. It marks the tokens that are predicted, not the "
         "positions that predict them. Which position predicts the answer's first token?",
         "回答掩码错开了一位。它标出的是被预测的 token，而不是做预测的位置。"
         "回答的第一个 token 是由哪个位置预测的？",
@@ -40,14 +40,14 @@ MEAN_OF_MEANS = Mistake(
         "You average each row and then average the rows, so a token in a short answer counts for "
         "more than one in a long answer. Every scored token in the batch should count the same.",
         "你先对每一行取平均，再对各行取平均，于是短回答里的 token 比长回答里的分量更重。"
-        "整批里每个计分的 token 应当分量相同。",
+        "整个批次中每个计分的 token 应当分量相同。",
     ),
 )
 # fmt: off
 SOFTMAX_TWICE = Mistake(
     "softmax_before_cross_entropy",
     ("Softmax before `cross_entropy`", "在 `cross_entropy` 之前做了 softmax"),
-    ("`cross_entropy` takes the softmax itself, so it wants raw logits. Given probabilities, it "
+    ("`cross_entropy` takes the softmax itself, so it needs raw logits. Given probabilities, it "
      "takes a second softmax, and even a perfect prediction keeps a high loss.",
      "`cross_entropy` 自己会做 softmax，所以要传原始的 logits。传入概率，就等于做了两次 softmax，"
      "预测再完美，损失也降不下去。"),
@@ -59,16 +59,16 @@ DIVIDED_BY_ALL = Mistake(
      "不计分的 token 对总和没有贡献，却仍然算进了分母。应当除以计分的 token 个数。"),
 )
 SHIFTED_TWICE = Mistake(
-    "shifted_twice", ("Labels shifted twice", "标签错位了两次"),
+    "shifted_twice", ("Labels shifted twice", "标签移位了两次"),
     ("Each position is scored against the token two ahead. The shift by one is made twice: make it "
      "in one place only.",
-     "每个位置对的是后面第二个 token：错位做了两次。只在一处做就够了。"),
+     "每个位置的标签成了后面第二个 token：移位做了两次。只在一处做就够了。"),
 )
 SHIFTED_BACKWARDS = Mistake(
-    "shifted_backwards", ("Labels shifted the wrong way", "标签错位的方向反了"),
+    "shifted_backwards", ("Labels shifted the wrong way", "标签移位的方向反了"),
     ("Each position is scored against the token before it. The logits lose their last position, "
      "and the labels their first.",
-     "每个位置对的是它前面的那个 token。应当去掉的是 logits 的最后一个位置、标签的第一个位置。"),
+     "每个位置的标签成了前一个 token。应当去掉 logits 的最后一个位置、标签的第一个位置。"),
 )
 # fmt: on
 
@@ -119,10 +119,10 @@ def cases() -> list[Case]:
                 flags("0011100", "0101011", "0000011"),
             ),
             (
-                "Simple answers work. Is exactly every marked token scored, wherever it stands and "
-                "whatever its id?",
-                "简单的回答都对了。是不是每个被标记的 token 都恰好计了分，不论它在什么位置、"
-                "id 是多少？",
+                "Simple answers work. Is every answer token scored, and no other, whatever its "
+                "position and id?",
+                "简单的回答都对了。计入损失的是否恰好是回答的全部 token，"
+                "而与它们的位置和 id 无关？",
             ),
         ),
         Case(
@@ -173,7 +173,7 @@ EXERCISES = [
                 "梯度照样传到了提示的 token。",
             ),
             "B": (
-                "It is a choice of objective, not of right and wrong. Which one serves better "
+                "Both objectives are valid. Which one works better "
                 "depends on the data, so measure it.",
                 "这是训练目标的取舍，没有对错之分。哪种更好取决于数据，要靠实验来判断。",
             ),
@@ -183,9 +183,10 @@ EXERCISES = [
                 "一个位置能读到什么由因果掩码决定，两种损失下它都一样，不会有泄漏。",
             ),
             "D": (
-                "Sometimes, but it is no law. Predicting prompts is also practice in the language, "
-                "and it is how every model is pretrained.",
-                "有时如此，但这不是定律。预测提示同样是在练习语言，预训练用的正是这种损失。",
+                "Sometimes, but not always. Predicting prompts also teaches the language, and "
+                "a decoder's pre-training scores every token.",
+                "有时如此，但并非总是如此。预测提示同样是在学习语言，"
+                "解码器的预训练就对所有 token 计算损失。",
             ),
         },
     ),
@@ -197,20 +198,20 @@ EXERCISES = [
         hints=[
             (
                 "Line up three things: the logits, the token that each predicts, and whether that "
-                "token is in the answer. Then take one mean over the marked tokens.",
+                "token is in the answer. Then take one mean over the answer tokens.",
                 "把三样东西对齐：logits、它预测的 token、那个 token 是否属于回答。"
-                "然后对被标记的 token 取一次平均。",
+                "然后对回答的 token 取一次平均。",
             ),
             (
                 "The last position predicts nothing and the first token is predicted by nothing. "
                 "The mask belongs with the tokens.",
-                "最后一个位置不预测任何东西，第一个 token 也没有谁来预测。掩码要跟着 token 走。",
+                "最后一个位置不预测任何东西，第一个 token 也不被任何位置预测。掩码与 token 对齐。",
             ),
             (
-                "Indexing with a boolean mask, `tensor[mask]`, gathers the marked entries of all "
-                "rows. `F.cross_entropy` takes logits (n, vocabulary) and labels (n,).",
-                "用布尔掩码作下标，`tensor[mask]`，能把各行被标记的元素收集到一起。"
-                "`F.cross_entropy` 接受形状为 (n, 词表大小) 的 logits 和 (n,) 的标签。",
+                "Indexing with a boolean mask, `tensor[mask]`, gathers the True entries of all "
+                "rows. `F.cross_entropy` takes logits (n, vocab_size) and labels (n,).",
+                "用布尔掩码作下标，`tensor[mask]`，能把各行中为 True 的元素收集到一起。"
+                "`F.cross_entropy` 接受形状为 (n, vocab_size) 的 logits 和 (n,) 的标签。",
             ),
         ],
         right=answer_only_loss,

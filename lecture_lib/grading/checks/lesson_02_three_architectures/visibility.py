@@ -14,7 +14,7 @@ PREFIX = prefix_mask(5, 2)
 
 READS_BOTH_WAYS = Mistake(
     "reads_both_ways",
-    ("Decoder taken for an encoder", "把解码器当成了编码器"),
+    ("Decoder treated as an encoder", "把解码器当成了编码器"),
     (
         "That is the answer for an encoder. Under a causal mask, what can a position know of the "
         "tokens after it?",
@@ -32,11 +32,11 @@ CONTEXT_FORGOTTEN = Mistake(
 )
 PREFIX_LEFT_CAUSAL = Mistake(
     "prefix_left_causal",
-    ("Prompt still read one way", "提示仍然是单向的"),
+    ("Prompt still causal", "提示仍然是单向的"),
     (
-        "This is the plain causal mask. The prompt is there in full before anything is written, so "
-        "its tokens need not hide from each other.",
-        "这只是普通的因果掩码。动笔之前提示就已经完整存在，它的各个 token 之间不必互相遮挡。",
+        "This is the plain causal mask. The prompt is there in full before generation starts, so "
+        "its tokens may all see each other.",
+        "这只是普通的因果掩码。生成开始之前提示就已经完整给出，它的各个 token 可以互相看到。",
     ),
 )
 DOCUMENTS_MIXED = Mistake(
@@ -93,9 +93,9 @@ EXERCISES = [
         ],
         right=[0, 0, 1, 1],
         why=(
-            "The difference flows forwards only. The first word cannot tell fruit from phone; the "
-            "last word can.",
-            "差别只会向后传。第一个词分不清水果和手机，最后一个词却分得清。",
+            "A change affects only its own position and later ones. The first position cannot tell "
+            "the fruit from the company, but the last can.",
+            "改动只影响当前及以后的位置。第一个位置无法区分水果和公司，最后一个位置则可以。",
         ),
         wrong={READS_BOTH_WAYS: [[1, 1, 1, 1]], CONTEXT_FORGOTTEN: [[0, 0, 1, 0]]},
     ),
@@ -103,10 +103,11 @@ EXERCISES = [
         id="apple_reason",
         notebook=NOTEBOOK,
         number=2,
-        name=("A1: where is the sense settled?", "A1：词义在哪里确定？"),
+        name=("A1: where is the meaning decided?", "A1：词义在哪里确定？"),
         hints=[
             (
-                "Which positions can see both the ambiguous word and the word that settles it?",
+                "Which positions can see both the ambiguous word and the word that decides its "
+                "meaning?",
                 "哪些位置能同时看到那个多义词和决定词义的词？",
             )
         ],
@@ -114,8 +115,8 @@ EXERCISES = [
         replies={
             "A": (
                 "Every layer has the same mask. Set `n_layers=12` in the run: the first position "
-                "still does not move.",
-                "每一层的掩码都一样。把上面的 `n_layers` 改成 12 试试：第一个位置还是纹丝不动。",
+                "still does not change.",
+                "每一层的掩码都一样。把上面的 `n_layers` 改成 12 试试：第一个位置仍然不变。",
             ),
             "B": (
                 "Training changes the weights, not what a position can see. The same weights on "
@@ -130,10 +131,10 @@ EXERCISES = [
                 "而下一个 token 正是由最后那个向量预测的。",
             ),
             "D": (
-                "The word's own vector stays ambiguous. The sense is settled in the positions that "
-                "see both the word and its clue.",
-                "这个词自己的向量始终是含糊的。词义是在既看得到它、"
-                "又看得到线索的那些位置上确定的。",
+                "The word's own vector stays ambiguous. The meaning is represented at the "
+                "positions that see both the word and its context.",
+                "这个词自己的向量始终有歧义。词义是在既看得到它、"
+                "又看得到其上下文的那些位置上确定的。",
             ),
         },
     ),
@@ -156,9 +157,9 @@ EXERCISES = [
         ],
         right=PREFIX,
         why=(
-            "A square for the prompt and a triangle for the answer: an encoder and a decoder in "
-            "one stack.",
-            "提示是一个方块，回答是一个三角：一个栈里同时装下了编码器和解码器。",
+            "The prompt is bidirectional and the answer is causal, so one stack does the work of "
+            "an encoder and a decoder.",
+            "提示部分是双向的，回答部分是因果的：一个堆叠同时起到了编码器和解码器的作用。",
         ),
         wrong={
             MASK_FLIPPED: [~PREFIX, PREFIX.T],
@@ -201,8 +202,8 @@ QUESTIONS = [
         id="a1_explanation",
         notebook=NOTEBOOK,
         text=(
-            "If 苹果 (apple) comes first, can its vector use the words after it? How must the "
-            "claim that self-attention resolves ambiguous words be amended?",
+            "If “Apple” comes first, can its vector use the words after it? How must the "
+            "claim that self-attention resolves ambiguous words be corrected?",
             "如果“苹果”是第一个词，它的向量能参考后面的词吗？"
             "“自注意力解决了一词多义”这句话需要怎样修正？",
         ),
