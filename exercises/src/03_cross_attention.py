@@ -2,7 +2,7 @@
 r"""
 # Exercises 3 · Cross-attention
 
-Shapes, a discussion question, and your first bug hunt. Allow about 25 minutes.
+You will work out shapes, answer a discussion question, and fix a faulty function. Allow about 25 minutes.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
 
@@ -10,7 +10,7 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 3 · 交叉注意力
 
-先理清形状，再做一道思考题，最后是第一道找错题。全部做完大约需要 25 分钟。
+先理清形状，再做一道思考题，最后改正一个有错误的函数。全部做完大约需要 25 分钟。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
 """
@@ -31,7 +31,7 @@ r"""
 
 *warm-up · 2 min*
 
-A source has 7 tokens and its target has 4. Every vector has 16 features, and there is one head and no batch. Give cross-attention's shapes as `[shape of the weights, shape of the output]`, each a list of two.
+A source has 7 tokens and its target has 4. There is one head, with $d_k = 16$, and no batch axis. Give cross-attention's shapes as `[shape of the weights, shape of the output]`, each a list of two numbers.
 
 <!-- zh -->
 
@@ -41,7 +41,7 @@ A source has 7 tokens and its target has 4. Every vector has 16 features, and th
 
 *热身 · 2 分钟*
 
-源句有 7 个 token，目标句有 4 个。每个向量都是 16 维，只有一个头，没有批次维。请按 `[权重的形状, 输出的形状]` 写出交叉注意力的两个形状，每个形状都是两个数的列表。
+源句有 7 个 token，目标句有 4 个。只有一个注意力头，$d_k = 16$，没有批次维。请按 `[权重的形状, 输出的形状]` 写出交叉注意力的两个形状，每个形状都是两个数的列表。
 """
 
 # %%
@@ -56,15 +56,15 @@ check("cross_shapes", cross_shapes)
 
 # %% [markdown]
 r"""
-## Discussion question A3: has the source a future?
+## Discussion question A3: does the source have a future?
 
-> Cross-attention takes its keys and values from the encoder, and needs no causal mask. Why is there no "peeking at the future" in the source?
+> Cross-attention takes its keys and values from the encoder, and needs no causal mask. Why does seeing the whole source not leak the future?
 
 <!-- zh -->
 
 ## 思考题 A3：源句有“未来”吗？
 
-> 交叉注意力的键和值来自编码器，不需要因果掩码。为什么源句不存在“偷看未来”的问题？
+> 交叉注意力的键和值来自编码器，不需要因果掩码。为什么看到整个源句不会泄漏未来的信息？
 """
 
 # %% [markdown]
@@ -96,11 +96,11 @@ check("cross_visibility", cross_visibility)
 
 # %% [markdown]
 r"""
-**Run.** We edit one token at a time in a random encoder-decoder, and see whether each of the two target outputs moves.
+**Run.** We edit one token at a time in a random encoder-decoder, and see whether each of the two target outputs changes.
 
 <!-- zh -->
 
-**运行**：在一个随机初始化的编码器-解码器里，每次改动一个 token，看目标句的两个输出各自变不变。
+**运行**：在一个随机初始化的编码器-解码器里，每次改动一个 token，看目标句的两个输出是否变化。
 """
 
 # %%
@@ -119,7 +119,7 @@ for name, (source_ids, target_ids) in edits.items():
 
 # %% [markdown]
 r"""
-### Exercise 3 · Why is it not peeking?
+### Exercise 3 · Why is it not a leak?
 
 *core · 2 min*
 
@@ -132,15 +132,15 @@ The first target position uses the last source token. Why is that allowed?
 
 <!-- zh -->
 
-### 第 3 题 · 为什么这不算偷看？
+### 第 3 题 · 为什么这不算泄漏？
 
 *核心 · 2 分钟*
 
 目标句的第一个位置用到了源句的最后一个 token。为什么这是允许的？
 
 - **A.** 编码器已经加过因果掩码，再加一次没有意义。
-- **B.** 两个句子长度不同，因果掩码套不上去。
-- **C.** 解码器自己的因果掩码也挡住了源句靠后的 token。
+- **B.** 两个句子长度不同，因果掩码的形状与分数不匹配。
+- **C.** 解码器自己的因果掩码也遮住了源句靠后的 token。
 - **D.** 生成开始之前源句就已完整给出，和训练时一样。
 """
 
@@ -187,13 +187,13 @@ check("source_mask", source_mask)
 
 # %% [markdown]
 r"""
-**Explain.** Why is seeing the whole source not peeking? Does cross-attention then need no mask at all?
+**Explain.** Why is seeing the whole source not a leak? Does cross-attention then need no mask at all?
 
 Write two or three sentences between the quotes. No program scores them.
 
 <!-- zh -->
 
-**解释**：为什么看到整个源句不算偷看？那么交叉注意力是不是完全不需要掩码？
+**解释**：为什么看到整个源句不算泄漏？那么交叉注意力是不是完全不需要掩码？
 
 在引号之间写两三句话。这段文字不由程序评分。
 """
@@ -202,7 +202,7 @@ Write two or three sentences between the quotes. No program scores them.
 # <solution>
 a3_explanation = tr(
     "The source is all there when we translate. Its padding must still be hidden.",
-    "翻译时源句已经完整存在。但它的填充仍然要挡住。",
+    "翻译时源句已经完整存在。但它的填充仍然要遮住。",
 )
 # <blank>
 # a3_explanation = """
@@ -215,7 +215,7 @@ r"""
 <details>
 <summary>Model answer: open it once you have written yours</summary>
 
-Peeking means using, in training, something that will not exist when the model is used. The target's later tokens are like that. The source is not: it is the condition in $P(y_t \mid y_{<t}, \text{source})$, complete before the first word is written, and no target token enters the encoder. Hiding part of it would only harm translation, since word order differs between languages. Cross-attention still needs the source's *padding* mask, or a result would depend on the other sentences in its batch.
+A leak means that training uses something that will not exist when the model generates. The target's later tokens are like that. The source is not: it is the condition in $P(y_t \mid y_{<t}, \text{source})$, complete before the first word is generated, and no target token enters the encoder. Hiding part of it gains nothing, and can hide what a word needs, since word order differs between languages. Cross-attention still needs the source's *padding* mask, or a result would depend on the other sentences in its batch.
 
 </details>
 
@@ -224,7 +224,7 @@ Peeking means using, in training, something that will not exist when the model i
 <details>
 <summary>参考答案：写完自己的再打开</summary>
 
-所谓偷看，是训练时用到了实际使用时还不存在的东西。目标句后面的 token 就是这样，源句则不是：它是 $P(y_t \mid y_{<t}, \text{源句})$ 里的条件，写下第一个词之前就已经完整存在，而且没有任何目标 token 进入过编码器。各种语言的语序不同，挡住源句的一部分只会损害翻译。不过交叉注意力仍然需要源句的*填充*掩码，否则一句话的结果就会受同一批里其他句子的影响。
+所谓泄漏，是指训练时用到了生成时还不存在的信息。目标句后面的 token 就是这样，源句则不是：它是 $P(y_t \mid y_{<t}, \text{源句})$ 里的条件，生成第一个词之前就已经完整存在，而且没有任何目标 token 进入过编码器。各种语言的语序不同，遮住源句的一部分没有任何好处，还可能遮住某个词所需的信息。不过交叉注意力仍然需要源句的*填充*掩码，否则一句话的结果就会受同一批次中其他句子的影响。
 
 </details>
 """
@@ -244,7 +244,7 @@ r"""
 
 *challenge · 8 min*
 
-This was adapted from a decoder's self-attention. It runs, and it has **two** faults. Mend it in place. `target` is `(batch, n_target, width)`, `source` is `(batch, n_source, width)`, and `real`, `(batch, n_source)`, is True on the source's real tokens.
+This was adapted from a decoder's self-attention. It runs, and it has **two** bugs. Fix them in the cell below. `target` is `(batch, n_target, d_model)`, `source` is `(batch, n_source, d_model)`, and `real`, `(batch, n_source)`, is True on the source's real tokens.
 
 <!-- zh -->
 
@@ -252,7 +252,7 @@ This was adapted from a decoder's self-attention. It runs, and it has **two** fa
 
 *挑战 · 8 分钟*
 
-这段代码是从解码器的自注意力改过来的。它能运行，但有**两处**错误，请直接在原处修改。`target` 的形状是 `(batch, n_target, width)`，`source` 是 `(batch, n_source, width)`；`real` 是 `(batch, n_source)`，在源句的真实 token 处为 True。
+这段代码是从解码器的自注意力改过来的。它能运行，但有**两处**错误，请直接在原处修改。`target` 的形状是 `(batch, n_target, d_model)`，`source` 是 `(batch, n_source, d_model)`；`real` 是 `(batch, n_source)`，在源句的真实 token 处为 True。
 """
 
 
@@ -260,7 +260,7 @@ This was adapted from a decoder's self-attention. It runs, and it has **two** fa
 def consult_source(target, source, real, w_q, w_k, w_v):
     # <solution>
     q, k, v = target @ w_q, source @ w_k, source @ w_v
-    mask = real[:, None, :]  # no triangle: every query has the same keys // 没有三角形：每个查询看到的键都一样
+    mask = real[:, None, :]  # not causal: every query sees the same keys // 不加因果掩码：每个查询看到的键都一样
     return attention(q, k, v, mask)[0]
     # <blank>
     # q, k, v = target @ w_q, source @ w_k, source @ w_v

@@ -19,9 +19,9 @@ CAUSAL_CROSS_ATTENTION = Mistake(
     ("Causal mask on the source", "对源句用了因果掩码"),
     (
         "A causal rule hides part of the source. But the source is not what is being predicted, "
-        "and it is all there before the first target token is written.",
-        "因果规则挡住了源句的一部分。可源句并不是要预测的内容，"
-        "写下第一个目标 token 之前它就已经完整存在了。",
+        "and it is all there before the first target token is generated.",
+        "因果规则遮住了源句的一部分。可源句并不是要预测的内容，"
+        "生成第一个目标 token 之前它就已经完整存在了。",
     ),
 )
 PADDING_VISIBLE = Mistake(
@@ -29,17 +29,17 @@ PADDING_VISIBLE = Mistake(
     ("Padding can be seen", "填充位置可见"),
     (
         "The padding can be seen. It would take a share of the weight, so a sentence's result "
-        "would depend on how long its neighbours in the batch are.",
-        "填充位置是可见的。它会分走一部分权重，于是一句话的结果就取决于同一批里别的句子有多长。",
+        "would depend on the lengths of the other sentences in its batch.",
+        "填充位置是可见的。它会分走一部分权重，于是一句话的结果就取决于同一批次中其他句子的长度。",
     ),
 )
 AXES_SWAPPED = Mistake(
     "queries_and_keys_swapped",
     ("Source and target swapped", "源句和目标句弄反了"),
     (
-        "Source and target have changed places. The side that asks gives the queries, and there is "
+        "Source and target have changed places. The target gives the queries, and there is "
         "one row of weights and one output for each query.",
-        "源句和目标句的角色反了。发问的一方提供查询；每个查询对应一行权重和一个输出。",
+        "源句和目标句的角色反了。查询来自目标句；每个查询对应一行权重和一个输出。",
     ),
 )
 
@@ -107,9 +107,9 @@ EXERCISES = [
         ],
         right=[[4, 7], [4, 16]],
         why=(
-            "The source's length is summed away, so the output can be added to the target's "
-            "vectors.",
-            "源句的长度在求和时消掉了，所以输出可以直接加回目标句的向量上。",
+            "Each output is a weighted average over the source. There is one for each target "
+            "position, so it can be added to the target's vectors.",
+            "每个输出都是对源句的加权平均，每个目标位置各有一个，所以可以直接加到目标句的向量上。",
         ),
         wrong={AXES_SWAPPED: [[[7, 4], [7, 16]], [[7, 4], [4, 16]], [[4, 7], [7, 16]]]},
     ),
@@ -140,12 +140,12 @@ EXERCISES = [
         id="source_reason",
         notebook=NOTEBOOK,
         number=3,
-        name=("A3: why is it not peeking?", "A3：为什么这不算偷看？"),
+        name=("A3: why is it not a leak?", "A3：为什么这不算泄漏？"),
         hints=[
             (
-                "Peeking means using in training something that will be missing in use. What is "
+                "A leak means that training uses something that is missing in generation. What is "
                 "missing when a translation starts?",
-                "所谓偷看，是训练时用到了实际使用时拿不到的东西。刚开始翻译时，拿不到的是什么？",
+                "所谓泄漏，是训练时用到了生成时得不到的信息。刚开始翻译时，得不到的是什么？",
             )
         ],
         right="D",
@@ -156,13 +156,13 @@ EXERCISES = [
             ),
             "B": (
                 "A mask can have any shape; you have just written a 2 × 4 one. Would equal lengths "
-                "make it peeking?",
-                "掩码可以是任何形状，你刚刚就写了一个 2 × 4 的。难道两句一样长就算偷看了吗？",
+                "make it a leak?",
+                "掩码可以是任何形状，你刚刚就写了一个 2 × 4 的。难道两句一样长就算泄漏了吗？",
             ),
             "C": (
-                "That mask covers the target only. In the run, the last source token moved the "
+                "That mask covers the target only. In the run, the last source token changed the "
                 "very first output.",
-                "那个掩码只管目标句。运行结果里，源句的最后一个 token 改变了第一个输出。",
+                "那个掩码只作用于目标句。运行结果里，源句的最后一个 token 改变了第一个输出。",
             ),
             "D": (
                 "The source is a condition, not a label. Training and use see the same source.",
@@ -206,8 +206,8 @@ EXERCISES = [
         name=("Bug hunt: cross-attention", "找错：交叉注意力"),
         hints=[
             (
-                "Print the mask. Should it be a triangle? And is every argument used?",
-                "把掩码打印出来。它应该是三角形吗？每个参数都用上了吗？",
+                "Print the mask. Should it be causal? And is every argument used?",
+                "把掩码打印出来。它应该是因果掩码吗？每个参数都用上了吗？",
             ),
             (
                 "The scores are (batch, n_target, n_source) and `real` is (batch, n_source). Where "
@@ -232,9 +232,9 @@ QUESTIONS = [
         id="a3_explanation",
         notebook=NOTEBOOK,
         text=(
-            "Why is seeing the whole source not peeking at the future? Does cross-attention then "
+            "Why is seeing the whole source not a leak of the future? Does cross-attention then "
             "need no mask at all?",
-            "为什么看到整个源句不算“偷看未来”？那么交叉注意力是不是完全不需要掩码？",
+            "为什么看到整个源句不算泄漏未来的信息？那么交叉注意力是不是完全不需要掩码？",
         ),
     ),
 ]
