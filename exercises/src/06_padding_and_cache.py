@@ -2,7 +2,7 @@
 r"""
 # Exercises 6 · Padding and the cache
 
-The bookkeeping of generation, where a slip raises no error. Allow about 40 minutes.
+You will write the masks and position ids that generation needs. A mistake in them usually raises no error. Allow about 40 minutes.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
 
@@ -10,7 +10,7 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 6 · 填充与缓存
 
-这里练的是生成时的种种“记账”：记错了也不会报错。全部做完大约需要 40 分钟。
+本练习要写出生成时所需的掩码和位置索引。它们即使有错，程序通常也不会报错。全部做完大约需要 40 分钟。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
 """
@@ -39,7 +39,7 @@ r"""
 
 *warm-up · 3 min*
 
-A text of two tokens is padded to four, and gets the causal and padding masks together. Mark with 1 each position that is left with no key to see. Answer as `[four for padding on the right, four for padding on the left]`.
+A text of two tokens is padded to four, and gets the causal and padding masks together. Write 1 for each position that can see no key, and 0 for the others. Answer as `[four numbers for right padding, four numbers for left padding]`.
 
 <!-- zh -->
 
@@ -66,7 +66,7 @@ r"""
 
 *challenge · 8 min*
 
-GPT-2 has no pad token, so people pad with its end token. Each row of `ids`, `(batch, time)`, is a text, its one real end token, and then padding; a row that was cut off has no end token. Return a boolean mask of the same shape, True on real tokens.
+GPT-2 has no pad token, so its end token is often used for padding. Each row of `ids`, `(batch, seq_len)`, is a text, its one real end token, and then padding; a row that was cut off has no end token. Return a boolean mask of the same shape, True on real tokens.
 
 <!-- zh -->
 
@@ -74,7 +74,7 @@ GPT-2 has no pad token, so people pad with its end token. Each row of `ids`, `(b
 
 *挑战 · 8 分钟*
 
-GPT-2 没有专门的填充符，所以大家用它的结束符来填充。`ids` 的形状是 `(batch, time)`，每一行依次是文本、一个真正的结束符、若干填充；被截断的行则没有结束符。请返回同样形状的布尔掩码，在真实 token 处为 True。
+GPT-2 没有专门的填充符，所以通常用它的结束符来填充。`ids` 的形状是 `(batch, seq_len)`，每一行依次是文本、一个真正的结束符、若干填充；被截断的行则没有结束符。请返回同样形状的布尔掩码，在真实 token 处为 True。
 """
 
 
@@ -109,9 +109,9 @@ r"""
 
 A 12-layer decoder is generating, with no padding. In which case do the next token's logits stay the same without a causal mask?
 
-- **A.** When one new token is fed, and all the earlier ones are in the cache.
-- **B.** When all the tokens so far are fed, and only the last output is used.
-- **C.** When several new tokens are fed, and all the earlier ones are in the cache.
+- **A.** When one new token is given, and all the earlier ones are in the cache.
+- **B.** When all the tokens so far are given, and only the last output is used.
+- **C.** When several new tokens are given, and all the earlier ones are in the cache.
 - **D.** In all three, since no future token exists yet.
 
 <!-- zh -->
@@ -122,9 +122,9 @@ A 12-layer decoder is generating, with no padding. In which case do the next tok
 
 一个 12 层的解码器正在生成，没有填充。哪种情形下，去掉因果掩码不会改变下一个 token 的 logits？
 
-- **A.** 只送入一个新 token，之前的都已经在缓存里。
-- **B.** 送入目前为止的全部 token，只取最后一个输出。
-- **C.** 送入好几个新 token，之前的都已经在缓存里。
+- **A.** 只输入一个新 token，之前的都已经在缓存里。
+- **B.** 输入目前为止的全部 token，只取最后一个输出。
+- **C.** 输入好几个新 token，之前的都已经在缓存里。
 - **D.** 以上三种都是，因为未来的 token 还不存在。
 """
 
@@ -170,19 +170,19 @@ check("cached_mask", cached_mask)
 
 # %% [markdown]
 r"""
-### Exercise 5 · Positions with padding and a cache
+### Exercise 5 · Position ids with padding and a cache
 
 *core · 7 min*
 
-`real`, `(batch, n_cached + n_new)`, is True on real tokens. The last `n_new` columns are the new tokens, and they are all real. Return their positions, `(batch, n_new)`: those that they would have if each text stood alone, counting from 0.
+`real`, `(batch, n_cached + n_new)`, is True on real tokens. The last `n_new` columns are the new tokens, and they are all real. Return their position ids, `(batch, n_new)`: those that they would have if each text stood alone, counting from 0.
 
 <!-- zh -->
 
-### 第 5 题 · 有填充又有缓存时的位置
+### 第 5 题 · 有填充和缓存时的位置索引
 
 *核心 · 7 分钟*
 
-`real` 的形状是 `(batch, n_cached + n_new)`，在真实 token 处为 True。最后 `n_new` 列是新 token，它们都是真实的。请返回它们的位置，形状为 `(batch, n_new)`：也就是每段文本单独输入时它们应有的位置，从 0 数起。
+`real` 的形状是 `(batch, n_cached + n_new)`，在真实 token 处为 True。最后 `n_new` 列是新 token，它们都是真实的。请返回它们的位置索引（position ids），形状为 `(batch, n_new)`：也就是每段文本单独输入时它们应有的索引，从 0 数起。
 """
 
 
@@ -204,7 +204,7 @@ r"""
 
 *warm-up · 3 min*
 
-GPT-2 has 12 layers of width 768, each with 12 heads. How many numbers are in its cache after one text of 1,000 tokens?
+The smallest GPT-2 has 12 layers, each with 12 heads, and a hidden size of 768. How many numbers are in its cache after one text of 1,000 tokens?
 
 <!-- zh -->
 
@@ -212,7 +212,7 @@ GPT-2 has 12 layers of width 768, each with 12 heads. How many numbers are in it
 
 *热身 · 3 分钟*
 
-GPT-2 有 12 层，宽度 768，每层 12 个头。读完一段 1000 个 token 的文本后，它的缓存里一共有多少个数？
+最小的 GPT-2 有 12 层，每层 12 个头，隐藏维度（hidden size）为 768。读完一段 1000 个 token 的文本后，它的缓存里一共有多少个数？
 """
 
 # %%
@@ -231,7 +231,7 @@ r"""
 
 *challenge · 10 min*
 
-This passed its author's test, which had an empty cache. It has **two** faults. `q`, `k` and `v` belong to the new tokens, `(batch, n_new, d)`; `old_k` and `old_v` are the cache, `(batch, n_cached, d)`. It should return the new tokens' outputs under causal attention. In PyTorch's function too, True in a boolean mask means "may be seen".
+This passed its author's test, which had an empty cache. It has **two** bugs. `q`, `k` and `v` belong to the new tokens, `(batch, n_new, d_k)`; `old_k` and `old_v` are the cache, `(batch, n_cached, d_k)`. It should return the new tokens' outputs under causal attention. In PyTorch's function too, True in a boolean mask means "may be seen".
 
 <!-- zh -->
 
@@ -239,7 +239,7 @@ This passed its author's test, which had an empty cache. It has **two** faults. 
 
 *挑战 · 10 分钟*
 
-这段代码通过了作者的测试，可那个测试里缓存是空的。它有**两处**错误。`q`、`k`、`v` 属于新 token，形状是 `(batch, n_new, d)`；`old_k` 和 `old_v` 是缓存，形状是 `(batch, n_cached, d)`。它应当返回新 token 在因果注意力下的输出。PyTorch 的这个函数里，布尔掩码的 True 同样表示“可以看”。
+这段代码通过了作者的测试，但测试时缓存是空的。它有**两处**错误。`q`、`k`、`v` 属于新 token，形状是 `(batch, n_new, d_k)`；`old_k` 和 `old_v` 是缓存，形状是 `(batch, n_cached, d_k)`。它应当返回新 token 在因果注意力下的输出。PyTorch 的这个函数里，布尔掩码的 True 同样表示“可以看”。
 """
 
 

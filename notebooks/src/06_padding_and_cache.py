@@ -2,31 +2,30 @@
 r"""
 # 6 · Padding and the KV cache
 
-A model is trained on whole texts, in one pass. It is *used* (this is called **inference**) one token at a time, often on a batch of prompts of different lengths. One rule covers everything in this lesson: **however you feed it, the model must compute what it computed in training.** Three shortcuts are tempting, and none raises an error. **When is each of them safe?**
+In training, a model reads each text in one forward pass. When it is *used*, which is called **inference**, it generates one token at a time, often for a batch of prompts of different lengths. This lesson has one rule: **however you arrange the input, the model must compute what it computed in training.** We will try three tempting shortcuts, none of which raises an error. **When is each of them safe?**
 
 In about an hour you will be able to:
 
-- say when inference needs the mask;
-- pad a batch so that each row gets the answer that it would get alone;
-- handle a position that may see nothing;
+- say when inference needs the causal mask;
+- pad a batch so that each row gets the output that it would get alone;
+- handle a position that can see no key;
 - write a KV cache and its mask, and say what it saves and what it costs.
 
 <!-- zh -->
 
 # 6 · 填充与 KV 缓存
 
-训练时，模型一次前向就读完整段文本；**使用**时（这叫**推理**，inference），它却要一个 token 一个 token 地写，而且常常同时处理一批长短不一的提示。这一课的全部内容可以归结为一条规矩：**不管你怎么喂，模型算出来的都必须和训练时一样**。有三条诱人的捷径，哪一条都不会报错。**它们各自在什么时候才靠得住**？
+训练时，模型通过一次前向传播读完整段文本。**使用**模型的过程叫**推理**（inference），这时它要逐个生成 token，而且常常同时处理一个批次（batch）中长短不一的提示。本课只有一条原则：**无论怎样组织输入，模型的计算结果都必须与训练时一致**。我们将尝试三条看似可行的捷径，它们都不会报错。**每条捷径在什么条件下才是正确的**？
 
 用大约一小时，你将学会：
 
-- 说清推理时什么情况下需要掩码；
-- 正确地填充一批数据，让每一行的结果和单独运行时一样；
-- 处理什么也看不到的位置；
-- 写出 KV 缓存和它的掩码，并说出它省了什么、又花了什么。
+- 说明推理时何时需要因果掩码；
+- 正确地填充一个批次，使每一行的输出与单独运行时相同；
+- 处理看不到任何键的位置；
+- 写出 KV 缓存及其掩码，并说明它的收益和代价。
 """
 
 # %%
-import copy
 import datetime
 
 import torch
@@ -34,7 +33,9 @@ import torch.nn.functional as F
 
 from lecture_lib import KVCache, attention, causal_mask, generate, make_decoder
 from lecture_lib import padding_mask, set_language
+from lecture_lib.display.attention_diagrams import cache_diagram
 from lecture_lib.display.live_figures import cache_figure
+from lecture_lib.display.model_diagrams import decoder_map
 from lecture_lib.display.figures import plot_bars, plot_curves, plot_matrices
 from lecture_lib.display.results import claims, compare, table
 from lecture_lib.display.source import show_source
@@ -47,21 +48,33 @@ from lecture_lib.language import tr
 set_language(tr("en", "zh"))
 SEEDS = range(5)
 
+# %%
+decoder_map("positions", "attention")
+
 # %% [markdown]
 r"""
-## Shortcut 1: no future, so no mask
-
-At inference the future does not exist yet, so what is there to hide? A common piece of advice offers a choice: use the mask, *or* feed only the tokens written so far. We try the second way, and compare its prediction at the last position with the masked one.
-
-**Predict.** Are they the same, in a model of one, two or three layers? (Lesson 1 had a clue.)
+Most parts of the decoder treat each token separately. Only the two highlighted parts depend on where a token stands and on which tokens are around it. They are the parts that need care when we pad a text, or give it to the model in pieces.
 
 <!-- zh -->
 
-## 捷径一：没有未来，就不用掩码
+解码器的大多数部件都是单独处理每个 token 的，只有图中突出显示的两个部分与 token 所处的位置及周围的 token 有关。因此，填充文本或分段输入文本时，需要小心处理的正是这两个部分。
+"""
 
-推理时未来还不存在，那还有什么可挡的？一种常见的建议给了两个选项：用掩码，**或者**只喂已经写出的 token。我们试试后一种，把它在最后一个位置的预测和带掩码的结果比一比。
+# %% [markdown]
+r"""
+## Shortcut 1: leave out the causal mask
 
-**先猜一猜**：在一层、两层、三层的模型里，两者相同吗？（第 1 课留过线索。）
+At inference, the future tokens do not exist yet. So it may seem that we can leave out the causal mask, and simply give the model the tokens so far. To test this, we give it the first five tokens of a text, with and without the mask. We compare its logits at the fifth position with those from a masked pass over the whole text, as in training.
+
+**Predict.** Without the mask, are the logits the same in a model of one layer? Of two or three layers?
+
+<!-- zh -->
+
+## 捷径一：省去因果掩码
+
+推理时，后面的 token 还不存在，似乎只要输入已有的 token，就可以省去因果掩码（causal mask）。为了检验这一点，我们只输入一段文本的前五个 token，分别加和不加掩码，取第五个位置的 logits；再像训练时那样带着掩码计算整段文本，把两者作比较。
+
+**先猜一猜**：不加掩码时，一层的模型得到的 logits 相同吗？两层、三层的呢？
 """
 
 
@@ -75,39 +88,39 @@ text = torch.tensor([[3, 1, 4, 1, 5, 9, 2, 6]])
 
 
 # %% tags=["reveal"]
-def against_training(n_layers, causal):
+def versus_training(n_layers, causal):
     in_training = fresh_model(n_layers)(text)[:, 4]
-    from_prefix = fresh_model(n_layers, causal)(text[:, :5])[:, -1]
-    return compare(from_prefix, in_training)
+    from_five = fresh_model(n_layers, causal)(text[:, :5])[:, -1]
+    return compare(from_five, in_training)
 
 
 table(
     tr("Layers", "层数"),
     {
-        tr("Prefix, with the mask", "只喂前缀，有掩码"): {n: against_training(n, True) for n in (1, 2, 3)},
-        tr("Prefix, no mask", "只喂前缀，无掩码"): {n: against_training(n, False) for n in (1, 2, 3)},
+        tr("Five tokens, with the mask", "前五个 token，有掩码"): {n: versus_training(n, True) for n in (1, 2, 3)},
+        tr("Five tokens, no mask", "前五个 token，无掩码"): {n: versus_training(n, False) for n in (1, 2, 3)},
     },
 )
 
 # %% [markdown]
 r"""
-The shortcut holds for one layer only. The last position has no future, but the *earlier* ones do: without the mask, token 1 now sees tokens 2 to 5, which it never did in training. In layer 2 the last position reads those altered vectors. No answer leaks; the model is simply given inputs of a kind that it has never met. We will measure the damage after the next shortcut.
+The shortcut works for one layer only. The last position has no later tokens, but the *earlier* positions do. Without the mask, token 1 sees tokens 2 to 5, which it never did in training, and so its vector changes. In layer 2, the last position reads those changed vectors. No answer leaks, but the model gets inputs of a kind that it was not trained on. We will measure the effect after the next shortcut.
 
-## Shortcut 2: padding is harmless
+## Shortcut 2: ignore the padding
 
-To put a short text in a batch we pad it, on the right or on the left. The usual warning is that *unmasked padding changes the output*. A model also numbers its positions, by default by column; given a `padding_mask`, ours counts real tokens only.
+To put a short text in a batch, we add padding tokens, or **pads**, on its right or on its left. Pads can affect a model in two ways. Attention may read them, and they may change the **position ids**: the numbers 0, 1, 2, … that select each token's positional embedding. By default, a token's position id is the number of its column.
 
-**Predict.** We pad three tokens to five. In which of the four cases do the real tokens keep the outputs that they have alone?
+**Predict.** We pad three tokens to five. In which of these cases do the real tokens keep the outputs that they have alone? (1) Pads on the right, with only the causal mask. (2) Pads on the left, with only the causal mask. (3) Pads on the left, hidden by a padding mask. (4) The same, with position ids that count only real tokens.
 
 <!-- zh -->
 
-这条捷径只在一层时成立。最后一个位置确实没有未来，可**前面**的位置有：去掉掩码后，token 1 看到了 token 2 到 5，这在训练时从未发生过；到了第二层，最后一个位置读到的就是这些变了样的向量。答案并没有泄漏，只是模型拿到了一种它从没见过的输入。看完下一条捷径，我们再一起量后果。
+这条捷径只对一层的模型成立。最后一个位置确实没有后文，但**前面**的位置有。去掉掩码后，token 1 看到了 token 2 到 5，这在训练时从未发生过，它的向量因此改变；到了第二层，最后一个位置读到的就是这些改变了的向量。答案并没有泄漏，但模型得到了训练时没有见过的一类输入。讲完下一条捷径，我们再测量其影响。
 
-## 捷径二：填充无所谓
+## 捷径二：不理会填充
 
-要把短文本放进一批里，就得填充，可以填在右边，也可以填在左边。常见的告诫是：**不挡住填充，就会改变输出**。另外，模型还要给位置编号，默认是按列来编；传入 `padding_mask` 时，我们的模型只数真实的 token。
+要把较短的文本放进一个批次，就得在它的右侧或左侧加上**填充**（padding）。填充可能从两方面影响模型：一是被注意力读到，二是改变**位置索引**（position ids），即用来为每个 token 选取位置嵌入（positional embedding）的编号 0、1、2……。默认情况下，token 的位置索引就是它的列号。
 
-**先猜一猜**：把三个 token 填充到五个。下面四种情况里，哪几种的真实 token 还能得到和单独运行时一样的输出？
+**先猜一猜**：把三个 token 填充到五个。下列哪些情况下，真实 token 的输出与单独运行时相同？（1）右侧填充，只有因果掩码；（2）左侧填充，只有因果掩码；（3）左侧填充，并用填充掩码（padding mask）遮住；（4）在（3）的基础上，位置索引只计真实的 token。
 """
 
 # %% tags=["reveal"]
@@ -115,105 +128,117 @@ model = fresh_model()
 alone = model(torch.tensor([[3, 1, 4]]))
 right, left = torch.tensor([[3, 1, 4, 0, 0]]), torch.tensor([[0, 0, 3, 1, 4]])
 real = padding_mask([3], 5, side="left")
-merged = causal_mask(5) & real
+merged = causal_mask(5) & real  # both masks together // 两种掩码合并
 
 cases = {
-    tr("right, causal mask only", "右侧填充，只有因果掩码"): model(right)[:, :3],
-    tr("left, causal mask only", "左侧填充，只有因果掩码"): model(left)[:, 2:],
-    tr("left, pads hidden", "左侧填充，挡住填充"): model(left, mask=merged)[:, 2:],
-    tr("left, pads hidden and not counted", "左侧填充，挡住填充且不计入位置"): model(left, padding_mask=real)[:, 2:],
+    tr("1. right, causal mask only", "1. 右侧填充，只有因果掩码"): model(right)[:, :3],
+    tr("2. left, causal mask only", "2. 左侧填充，只有因果掩码"): model(left)[:, 2:],
+    tr("3. left, pads hidden", "3. 左侧填充，遮住填充"): model(left, mask=merged)[:, 2:],
+    tr("4. left, pads hidden and not counted", "4. 左侧填充，遮住且不计数"): model(left, padding_mask=real)[:, 2:],
 }
-table(tr("Padding", "填充方式"), {tr("Against the text alone", "与单独运行相比"): {n: compare(cases[n], alone) for n in cases}})
+table(tr("Padding", "填充方式"), {tr("Compared with the text alone", "与单独运行相比"): {n: compare(cases[n], alone) for n in cases}})
 
 # %% [markdown]
 r"""
-- **On the right**, pads lie in every real token's future, so the causal mask already hides them. The warning does not apply. (You must still keep pads out of the *loss*, and an encoder, having no causal mask, does need the padding mask.)
-- **On the left**, pads lie in the past and must be masked. Even that is not enough: the first real token now sits in column 2 and gets position 2's vector. Positions must count real tokens only, which the library does whenever it is given a `padding_mask`. (This second step matters because our model adds a vector for each absolute position. With the rotary positions of lesson 7, only distances count, so shifting all tokens alike changes nothing.)
+- **On the right**, the pads come after every real token, so the causal mask already hides them. You must still leave them out of the *loss*. An encoder has no causal mask, so it needs the padding mask on either side.
+- **On the left**, the pads come before the real tokens, so they must be masked. That is not enough: after two pads, the first real token gets position id 2 instead of 0. The position ids must count only real tokens. Our library does both when it is given a `padding_mask`; in Hugging Face models, the two arguments are `attention_mask` and `position_ids`.
 
-Why pad on the left, then? Because generation reads the *last column* and appends after it. With right padding, that column would be a pad.
+The position ids matter here because our model has an embedding for each absolute position. With rotary position embedding (RoPE, lessons 5 and 7), only the distances between tokens count, so adding 2 to every id changes nothing.
 
-Always make the padding mask from the lengths, not by looking for the pad's id. Many models pad with their end-of-text token, and a search by id would hide the real end as well.
+Why pad on the left at all? Generation reads the logits in the *last column*, and appends the new token after it. With right padding, that column would be a pad in every shorter row.
+
+Make the padding mask from the lengths of the texts, and not by searching for the pad's id. Many models pad with their end-of-text token, so a search by id would also hide the real end of the text.
 
 ### What the shortcuts cost
 
-"Different" might mean slightly different. So we train lesson 2's decoder-only translator, correctly, and use it in each wrong way on a left-padded batch.
+So far we know only that the outputs differ, and the difference might be small. So we train lesson 2's decoder-only date translator correctly, and then use it in each wrong way on a left-padded batch.
 
 <!-- zh -->
 
-- **填在右边**，填充位于每个真实 token 的未来，因果掩码已经把它们挡住了，那条告诫在这里并不适用。（不过填充仍然不能计入**损失**；编码器没有因果掩码，也确实需要填充掩码。）
-- **填在左边**，填充位于过去，必须挡住。光挡住还不够：第一个真实 token 现在坐在第 2 列，拿到的是位置 2 的向量。位置编号必须只数真实 token；只要传入 `padding_mask`，库就会这样做。（之所以需要这一步，是因为我们的模型给每个绝对位置加了一个向量。换成第 7 课的旋转位置编码，起作用的只有相对距离，所有 token 一起平移不会改变结果。）
+- **在右侧填充**时，填充位于所有真实 token 之后，已经被因果掩码遮住。不过，计算**损失**时仍然要排除它们。编码器没有因果掩码，所以无论在哪一侧填充，都需要填充掩码。
+- **在左侧填充**时，填充位于真实 token 之前，必须遮住。仅仅遮住还不够：前面有两个填充，第一个真实 token 的位置索引就从 0 变成了 2。位置索引必须只计真实的 token。传入 `padding_mask` 时，本课程的库会同时完成这两件事；在 Hugging Face 的模型中，对应的两个参数是 `attention_mask` 和 `position_ids`。
 
-那为什么还要填在左边？因为生成时读的是**最后一列**，新 token 也接在它后面。要是填在右边，这一列就成了填充。
+位置索引之所以重要，是因为我们的模型为每个绝对位置学习了一个嵌入。如果采用旋转位置编码（RoPE，见第 5、7 课），起作用的只有 token 之间的距离，所有索引都加 2 不会改变结果。
 
-填充掩码一定要根据长度来构造，不要去找填充符的编号。很多模型直接拿结束符当填充符，按编号去找，会把真正的结束符也一起挡掉。
+那为什么还要在左侧填充？因为生成时读取的是**最后一列**的 logits，新 token 也接在这一列之后。如果在右侧填充，较短各行的最后一列就都是填充。
+
+填充掩码应当根据文本的长度来构造，而不要查找填充符的编号。很多模型用结束符充当填充符，按编号查找会把真正的结束符也遮住。
 
 ### 捷径的代价
 
-“不同”也可能只是差一点点。所以我们用正确的方法训练第 2 课的纯解码器翻译模型，再对一批左侧填充的数据，把每种错误用法都试一遍。
+目前我们只知道输出不同，但差别也可能很小。因此，我们先正确地训练第 2 课的纯解码器日期翻译模型，再在一个左侧填充的批次上，逐一测试各种错误的用法。
 """
 
 
 # %%
 def no_causal_mask(model, ids, is_real):
-    return model(ids, is_real, mask=torch.tensor(True))  # everyone sees everyone // 谁都可以看谁
+    return model(ids, is_real, mask=torch.tensor(True))  # every real token is visible // 真实 token 全部可见
 
 
-def by_column(model, ids, is_real):
+def ids_by_column(model, ids, is_real):
     return model(ids, mask=causal_mask(ids.shape[1]) & is_real[:, None])
 
 
 ways = {
     tr("as in training", "与训练时一致"): lambda model, ids, is_real: model(ids, is_real),
     tr("no causal mask", "不加因果掩码"): no_causal_mask,
-    tr("positions not corrected", "不校正位置"): by_column,
-    tr("padding ignored", "完全不管填充"): lambda model, ids, is_real: model(ids),
+    tr("position ids count the pads", "位置索引计入了填充"): ids_by_column,
+    tr("padding ignored", "完全不处理填充"): lambda model, ids, is_real: model(ids),
 }
 
 # %% tags=["reveal", "varies"]
 trained = over_seeds(lambda: translators.trained(translators.decoder()), {"": ()}, SEEDS)[""]
-marks = {}
+accuracy = {}
 for name, feed in ways.items():
-    marks[name] = [translators.accuracy_when_fed(translator, feed) for translator in trained]
+    accuracy[name] = [translators.accuracy_when_fed(translator, feed) for translator in trained]
 
-plot_bars(marks, xlabel=tr("held-out dates right (%); a dot for each seed", "留出集译对的比例（%），每个点是一个种子"), ylabel=tr("how it is fed", "推理时的喂法"))
+plot_bars(
+    accuracy,
+    xlabel=tr("held-out accuracy (%); a dot for each seed", "留出集准确率（%），每个点是一个种子"),
+    ylabel=tr("how the model is used", "推理方式"),
+)
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
-by_way = torch.tensor(list(marks.values()))
+by_way = torch.tensor(list(accuracy.values()))
 claims(
     (
-        tr("Fed as in training, every seed gets over 85%.", "喂法与训练一致时，每个种子都超过 85%。"),
+        tr("Used as in training, every seed gets over 85%.", "用法与训练一致时，每个种子都超过 85%。"),
         by_way[0] > 85,
     ),
     (
-        tr("With no causal mask the mean is lower.", "不加因果掩码，平均成绩下降。"),
+        tr("With no causal mask the mean is lower.", "不加因果掩码，平均准确率下降。"),
         by_way[1].mean() < by_way[0].mean(),
     ),
     (
-        tr("With wrong positions, under 30% are right.", "位置一错，译对的不到 30%。"),
+        tr("With wrong position ids, under 30% are correct.", "位置索引有误时，译对的不到 30%。"),
         by_way[2:] < 30,
+    ),
+    (
+        tr("6% of the held-out dates have no padding.", "留出集中有 6% 的日期不带填充。"),
+        round(100 * float(dates.split()[1].source_mask.all(dim=1).float().mean())) == 6,
     ),
 )
 
 # %% [markdown]
 r"""
-The weights are the same in all four bars, and nothing raised an error. Wrong positions ruin nearly every date that has any padding, whether or not the pads are masked. Dropping the causal mask is sneakier: in this two-layer model some seeds barely notice, while others lose many points, so a quick test can pass. Lesson 7 tries it on GPT-2's twelve layers.
+All four bars use the same weights, and nothing raised an error. With wrong position ids, the accuracy falls to about 6%, whether or not the pads are masked. That is also the share of dates that are long enough to need no padding. A missing causal mask is harder to notice: in this two-layer model, some seeds lose almost nothing and others lose many points, so a quick test may pass. Lesson 7 tries this on GPT-2, which has twelve layers.
 
-### The row that sees nothing
+### A row with no visible key
 
-Left padding has one more trap. Look at the merged mask: a pad at the start may see neither the future nor itself.
+Left padding causes one more problem. When we merge the two masks, a pad at the start can see no key at all. The causal mask hides the later tokens, and the padding mask hides the pads, including itself.
 
-**Predict.** What is the softmax of a row that is all −∞? And of a row that is all −10⁹?
+**Predict.** What is the softmax of a row that is all −∞? Some code fills hidden scores with −10⁹ instead. What is the softmax of a row that is all −10⁹?
 
 <!-- zh -->
 
-四根条形对应的是同一套权重，也没有任何报错。位置一错，不管挡没挡住填充，凡是带填充的日期几乎全军覆没。去掉因果掩码则更隐蔽：在这个两层的模型里，有的种子几乎不受影响，有的却掉了一大截，随手一测很可能蒙混过关。第 7 课会在十二层的 GPT-2 上再试一次。
+四个条形使用的是同一套权重，运行时也都没有报错。位置索引有误时，无论是否遮住填充，准确率都降到约 6%，而这恰好也是因足够长而无须填充的日期所占的比例。漏掉因果掩码则更难察觉：在这个两层的模型中，有的种子几乎不受影响，有的却下降很多，所以简单的测试未必能发现问题。第 7 课会在十二层的 GPT-2 上重做这个实验。
 
-### 什么也看不到的那一行
+### 看不到任何键的行
 
-左侧填充还有一个陷阱。看看合并后的掩码：开头的填充位置既不能看未来，也不能看自己。
+左侧填充还会带来一个问题。两种掩码合并之后，开头的填充位置看不到任何键：因果掩码遮住了后面的 token，填充掩码又遮住了包括它自己在内的所有填充。
 
-**先猜一猜**：一整行都是 −∞，softmax 的结果是什么？一整行都是 −10⁹ 呢？
+**先猜一猜**：一整行都是 −∞，softmax 的结果是什么？有些代码用 −10⁹ 来代替 −∞，一整行都是 −10⁹ 时，结果又是什么？
 """
 
 
@@ -235,19 +260,19 @@ plot_matrices(fillings, names, names)
 
 # %% [markdown]
 r"""
-Look at the top two rows. With −∞ they are $0/0$, which is **NaN**, "not a number". With −10⁹ all scores tie, so the pad attends evenly to everything, the future included. The library's `blind` lines, which we skipped in lesson 1, give such a row zeros.
+Look at the top two rows. With −∞, the softmax is $0/0$, which is **NaN** ("not a number"). With −10⁹, all the scores are equal, so the pad attends equally to every position, including the later ones. The library's `attention` detects such a row, and gives it weights of zero.
 
 <!-- open -->
 
-**Predict.** Whatever those two rows hold, they are only pads, and no one looks at pads. Can they harm the *real* tokens, after one layer or after two?
+**Predict.** Those two rows belong to pads, and every real token gives the pads a weight of zero. Can the rows still affect the *real* tokens, after one layer or after two?
 
 <!-- zh -->
 
-请看最上面两行。填 −∞ 时，它们是 $0/0$，也就是 **NaN**（not a number，非数）。填 −10⁹ 时，所有分数打成平手，于是填充位置平均地看向所有位置，连未来也看。第 1 课跳过的那几行 `blind`，作用就是让这样的行得到全 0。
+请看最上面两行。填 −∞ 时，softmax 的结果是 $0/0$，即 **NaN**（not a number，非数）。填 −10⁹ 时，所有分数相等，于是填充位置平均地关注每个位置，包括后面的位置。库里的 `attention` 会检测这样的行，并把它的权重全部置为 0。
 
 <!-- open -->
 
-**先猜一猜**：不管那两行里是什么，它们都只是填充，谁也不会去看。经过一层或两层之后，它们会连累**真实的** token 吗？
+**先猜一猜**：这两行属于填充，而每个真实 token 给填充的权重都是 0。经过一层或两层之后，这两行还会影响**真实的** token 吗？
 """
 
 
@@ -261,7 +286,7 @@ def real_outputs(fill, n_layers):
 
 FILLS = {"−∞": -torch.inf, "−10⁹": -1e9}
 by_depth = {tr(f"{n} layer(s)", f"{n} 层"): {name: real_outputs(FILLS[name], n) for name in FILLS} for n in (1, 2)}
-table(tr("Against the text alone", "与单独运行相比"), by_depth)
+table(tr("Compared with the text alone", "与单独运行相比"), by_depth)
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
@@ -278,19 +303,35 @@ claims(
 
 # %% [markdown]
 r"""
-They can, from layer 2. There the pad's *value* is NaN, and a weight of zero is no defence: zero times NaN is NaN. The finite fill keeps the real tokens right, but −10⁹ does not fit in lesson 4's float16. There it overflows to −∞, or raises an error. So handle the empty row on purpose.
+With −∞ they can, from layer 2 on. There the pad's *value* vector is NaN, and a weight of zero does not remove it, because zero times NaN is NaN. With −10⁹ the real tokens stay correct, but that number is too large for float16 (lesson 4), where it overflows to −∞ or raises an error. So your code should handle a row with no visible key explicitly.
 
 ## The KV cache
 
-Our loop reruns the whole text for each new token. But under a causal mask, a new token cannot change any earlier position, in any layer. Their keys and values come out the same every time, so we can keep them. That store is the **KV cache**. Queries are not kept: each is used once, by its own position.
+So far, we have run the model on the whole text again for each new token. But under a causal mask, a new token cannot change any earlier position, in any layer. The earlier keys and values come out the same every time, so we can store them. This store is the **KV cache**. Queries are not stored, because each is used only once, by its own position.
+
+Generation then has two phases. **Prefill** reads the whole prompt in one forward pass, and fills the cache. Each **decode** step reads one new token, and adds one key and one value to the cache of every layer.
 
 <!-- zh -->
 
-会，从第二层开始。那时填充位置的**值**已经是 NaN，权重为 0 也防不住：0 乘 NaN 还是 NaN。用有限的负数，真实 token 的结果倒是对的，可 −10⁹ 超出了 第 4 课讲过的 float16的范围，要么溢出成 −∞，要么直接报错。所以，空行必须专门处理。
+填 −∞ 时会，从第二层开始。那时填充位置的**值**向量已经是 NaN，权重为 0 也无法消除它，因为 0 乘 NaN 还是 NaN。填 −10⁹ 时，真实 token 的结果是正确的，但这个数超出了 float16（见第 4 课）的范围，会溢出成 −∞，或者直接报错。所以，代码应当专门处理看不到任何键的行。
 
 ## KV 缓存
 
-我们的循环每写一个新 token，都要把整段文本重算一遍。可是在因果掩码下，新 token 改变不了任何一层里任何更早的位置。它们的键和值每次算出来都一样，那就不妨存起来，这就是 **KV 缓存**（KV cache）。查询不用存：每个查询只被它自己的位置用一次。
+到目前为止，每生成一个新 token，我们都把整段文本重新计算一遍。可是在因果掩码下，新 token 不会改变任何一层中更早的位置。这些位置的键和值每次算出来都一样，因此可以保存下来，这就是 **KV 缓存**（KV cache）。查询不必保存，因为每个查询只被它所在的位置使用一次。
+
+于是，生成分为两个阶段。**预填充**（prefill）通过一次前向传播读完整段提示，并写入缓存；此后每个**解码**（decode）步骤只读入一个新 token，并向每一层的缓存添加一个键和一个值。
+"""
+
+# %%
+cache_diagram()
+
+# %% [markdown]
+r"""
+Each step computes only the blue keys and values, and reuses the grey ones. Let us check, for one head, that such steps give the same outputs as one masked pass.
+
+<!-- zh -->
+
+每一步只计算蓝色的键和值，灰色的则直接复用。下面用一个注意力头来验证：这样逐步计算，与带掩码一次算完的输出相同。
 """
 
 # %%
@@ -300,55 +341,56 @@ keys, values, one_by_one = [], [], []
 for t in range(5):
     keys.append(k[t])  # the cache grows by one key and one value // 缓存每次多一个键和一个值
     values.append(v[t])
-    step, _ = attention(q[t : t + 1], torch.stack(keys), torch.stack(values))  # no mask! // 没有掩码！
+    step, _ = attention(q[t : t + 1], torch.stack(keys), torch.stack(values))  # no mask // 没有掩码
     one_by_one.append(step)
 
-print(tr("step by step, against all at once:", "逐步计算，与一次算完相比："), compare(torch.cat(one_by_one), all_at_once))
+print(tr("step by step, compared with one pass:", "逐步计算，与一次算完相比："), compare(torch.cat(one_by_one), all_at_once))
 
 # %% [markdown]
 r"""
-This is the one case that needs no *causal* mask: a *single* new token with a cache. Everything in the cache is its past, and was itself computed causally. A padding mask is still needed if the cache holds pads, as it does in a left-padded batch.
+A decode step needs no *causal* mask. It has a single query, and everything in the cache comes before that query and was itself computed causally. It still needs a padding mask if the cache holds pads, as it does in a left-padded batch.
 
-## Shortcut 3: the mask is always a triangle
+## Shortcut 3: let PyTorch make the causal mask
 
-Often several new tokens arrive together, a **chunk**: the next turn of a chat, say. With 3 tokens cached and 2 new, there are 2 queries and 5 keys.
+Often several new tokens arrive together, for example the next message in a chat. Such a group is called a **chunk**. With 3 cached tokens and 2 new ones, there are 2 queries and 5 keys.
 
-**Predict.** Draw the 2 × 5 mask. PyTorch's own attention, `F.scaled_dot_product_attention`, can draw one for you with `is_causal=True`: will it be yours?
+**Predict.** Draw the 2 × 5 mask. PyTorch's own attention, `F.scaled_dot_product_attention`, makes a mask for you if you pass `is_causal=True`. Will it be the same as yours?
 
 <!-- zh -->
 
-不需要**因果**掩码的情形只有这一种：带着缓存，只来**一个**新 token。缓存里的一切都是它的过去，而且当初也是按因果的方式算出来的。不过，如果缓存里有填充（左侧填充的批次就是这样），填充掩码仍然少不了。
+解码步骤不需要**因果**掩码：它只有一个查询，缓存中的内容都在这个查询之前，而且当初也是按因果方式算出来的。不过，如果缓存中有填充（左侧填充的批次就是如此），填充掩码仍然不可缺少。
 
-## 捷径三：掩码总是三角形
+## 捷径三：让 PyTorch 生成因果掩码
 
-新 token 常常一次来好几个，叫一个**片段**（chunk），比如对话的下一轮。缓存里已有 3 个 token，新来 2 个，那就是 2 个查询、5 个键。
+新 token 常常一次到来好几个，例如对话中的下一条消息，这样的一组 token 叫作一个**片段**（chunk）。如果缓存中已有 3 个 token，又新来 2 个，就有 2 个查询和 5 个键。
 
-**先猜一猜**：画出这个 2 × 5 的掩码。PyTorch 自带的注意力 `F.scaled_dot_product_attention` 在 `is_causal=True` 时会替你画一个，它和你画的一样吗？
+**先猜一猜**：画出这个 2 × 5 的掩码。向 PyTorch 自带的注意力 `F.scaled_dot_product_attention` 传入 `is_causal=True`，它会自动生成一个掩码。这个掩码与你画的相同吗？
 """
 
 # %% tags=["reveal"]
-equal_scores, tags = torch.zeros(5, 8), torch.eye(5)  # each value marks its key // 每个值标出自己是第几个键
+zeros = torch.zeros(5, 8)  # as queries and keys, they make all scores equal // 用作查询和键，分数全部相等
+one_hot = torch.eye(5)  # as values, they make the output equal the weights // 用作值，输出就等于权重
 
-needed = attention(equal_scores, equal_scores, tags, causal_mask(5))[0][3:]
-built_in = F.scaled_dot_product_attention(equal_scores[3:], equal_scores, tags, is_causal=True)
+needed = attention(zeros, zeros, one_hot, causal_mask(5))[0][3:]
+built_in = F.scaled_dot_product_attention(zeros[3:], zeros, one_hot, is_causal=True)
 seen = {tr("As in one whole pass", "一次算完时"): needed > 0, "is_causal=True": built_in > 0}
 plot_matrices(seen, rows=["4", "5"])
 
 # %% [markdown]
 r"""
-The new tokens are positions 4 and 5, so their mask is rows 4 and 5 of the full one: the triangle sits at the bottom *right*. Drawn from the top left, it hides most of the past, and even the token itself. PyTorch's `is_causal=True` draws it from the top left, which makes this a popular bug. Positions have the same catch: the chunk is numbered on from the cache's length, not from 0.
+The new tokens are the fourth and fifth, so their mask is rows 4 and 5 of the full causal mask. Its diagonal ends in the *bottom right* corner. With `is_causal=True`, PyTorch starts the diagonal in the *top left* corner, as if the new tokens began the text. That hides most of the past, and even each new token from itself. The position ids need the same care: they continue from the number of real tokens in the cache, and do not start again at 0.
 
 <!-- open -->
 
-The library's cache is a dictionary of keys and values for each layer. It lives outside the model, so each conversation can have its own.
+The library's `KVCache` is a dictionary that holds the keys and values of each layer. It is kept outside the model, so that each conversation can have its own.
 
 <!-- zh -->
 
-新 token 是位置 4 和 5，所以它们的掩码就是完整掩码的第 4、5 行：三角形贴着**右**下角。要是从左上角画起，大部分过去都被挡住了，连自己也看不到。PyTorch 的 `is_causal=True` 恰恰是从左上角画起的，所以这个 bug 很常见。位置编号也有同样的坑：新片段要接着缓存的长度往下编，不能从 0 开始。
+新 token 是第 4、第 5 个，所以它们的掩码就是完整因果掩码的第 4、5 行，对角线止于**右下角**。而传入 `is_causal=True` 时，PyTorch 从**左上角**画起，相当于把新 token 当成了文本的开头。这样，大部分前文都被遮住，新 token 甚至看不到自己。位置索引也有同样的问题：它们应当接着缓存中真实 token 的个数继续编号，不能重新从 0 开始。
 
 <!-- open -->
 
-库里的缓存就是一个字典，存着每一层的键和值。它放在模型之外，所以每段对话都可以有自己的一份。
+库里的 `KVCache` 是一个字典，保存每一层的键和值。它放在模型之外，所以每段对话都可以有自己的缓存。
 """
 
 # %%
@@ -358,39 +400,43 @@ for chunk in text.split([3, 2, 1, 2], dim=1):
     cached_keys, _ = cache.layers[model.stack.blocks[0].attention]
     print(tr("read", "读入"), chunk.shape[1], tr("→ cached keys", "→ 缓存的键"), tuple(cached_keys.shape))
 
-print(tr("in chunks, against all at once:", "分片段计算，与一次算完相比："), compare(torch.cat(pieces, dim=1), model(text)))
+print(tr("in chunks, compared with one pass:", "分片段计算，与一次算完相比："), compare(torch.cat(pieces, dim=1), model(text)))
 show_source(KVCache.extend, after="7")
 
 # %% [markdown]
 r"""
-The keys are (batch, heads, time, head width), and only time grows. In an encoder-decoder, cross-attention has it easier still: the source never changes, so its keys and values are computed once.
+The cached keys have the shape `(batch, n_heads, seq_len, d_k)`, and only the sequence axis grows. In an encoder-decoder, the cache of cross-attention does not grow at all: the source never changes, so its keys and values are computed once.
 
-Below, step through the translator's decoding. The first step reads the whole prompt and looks like the triangle that you know. Every later step is a single row, one key longer. Untick the cache to see all the rows that it spares.
+The next figure shows the translator's attention weights in its last layer, as it translates `1 9 3 2 year 7 month 10 4 day`. Step 1 is the prefill, with a row for every token of the prompt. Each later step is a decode step, with a single row that is one key longer than before. Switch the cache off to see all the rows that would be computed again.
 
 <!-- zh -->
 
-键的形状是 (batch, heads, time, head width)，只有 time 这一维在增长。编码器-解码器里的交叉注意力就更省事了：源句从不改变，它的键和值只需要算一次。
+缓存的键的形状是 `(batch, n_heads, seq_len, d_k)`，只有序列维在增长。在编码器-解码器中，交叉注意力的缓存则完全不增长：源句不会改变，它的键和值只需计算一次。
 
-下面可以一步步观察翻译模型的解码过程。第一步要读完整个提示，是你熟悉的那个三角形；之后每一步都只有一行，每次多一个键。取消勾选缓存，就能看到它替你省掉的那些行。
+下图是翻译“一九三二年七月十四日”时，模型最后一层的注意力权重。第 1 步是预填充，提示的每个 token 各占一行；此后每一步都是解码，只有一行，并且比上一步多一个键。关闭缓存，就能看到原本需要重复计算的那些行。
 """
 
 # %% tags=["live"]
 date_ids, is_token, is_answer = dates.encode([datetime.date(1932, 7, 14)]).as_one_text()
 prompt = date_ids[is_token & ~is_answer][None]
 
-cache_figure(trained[0], prompt, dates.VOCABULARY, n_steps=7)
+cache_figure(trained[0], prompt, dates.vocabulary(), n_steps=7)
 
 # %% [markdown]
 r"""
 ## What a new token costs
 
-**Predict.** The text grows from 32 tokens to 512, sixteen times as long. How much more does one new token cost without the cache? And with it?
+We count the FLOPs (lesson 2) and measure the time for one new token, in a model with four layers and a hidden size of 128.
+
+**Predict.** The text grows from 32 tokens to 512, sixteen times as long. By what factor does the cost of one new token grow without the cache? And with it?
 
 <!-- zh -->
 
-## 一个新 token 要花多少
+## 生成一个 token 的开销
 
-**先猜一猜**：文本从 32 个 token 增长到 512 个，是原来的十六倍。不用缓存时，写一个新 token 的开销会变成几倍？用了缓存呢？
+我们用一个四层、隐藏维度（hidden size）为 128 的模型，统计生成一个新 token 所需的 FLOPs（见第 2 课），并测量耗时。
+
+**先猜一猜**：文本从 32 个 token 增长到 512 个，是原来的十六倍。不用缓存时，生成一个新 token 的开销会变成几倍？使用缓存呢？
 """
 
 # %%
@@ -402,9 +448,9 @@ def one_more_token(length):
     bigger(ids[:, :-1], cache=filled)
 
     def cached_step():
-        spare = copy.copy(filled)  # each repeat starts from the same cache // 每次重复都从同一份缓存出发
-        spare.layers = dict(filled.layers)
-        return bigger(ids[:, -1:], cache=spare)
+        snapshot = KVCache()  # each repeat starts from the same cache // 每次重复都从同一份缓存出发
+        snapshot.layers, snapshot.length = dict(filled.layers), filled.length
+        return bigger(ids[:, -1:], cache=snapshot)
 
     return {tr("no cache", "不用缓存"): lambda: bigger(ids), tr("KV cache", "KV 缓存"): cached_step}
 
@@ -420,14 +466,19 @@ times = {way: torch.tensor([timing[way] for timing in timings]).T for way in job
 print(tr("FLOPs for one new token, longest text ÷ shortest:", "一个新 token 的 FLOPs，最长文本 ÷ 最短文本："))
 for way in flops:
     print(f"    {way}: {flops[way][-1] / flops[way][0]:.1f}")
-plot_curves(times, x=LENGTHS, xlabel=tr("length of the text", "文本长度"), ylabel=tr("milliseconds for one new token", "一个新 token 的毫秒数"))
+plot_curves(
+    times,
+    x=LENGTHS,
+    xlabel=tr("sequence length (tokens)", "序列长度（token 数）"),
+    ylabel=tr("milliseconds for one new token", "一个新 token 的毫秒数"),
+)
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
 growth = [counts[-1] / counts[0] for counts in flops.values()]
 claims(
     (
-        tr("Without the cache, the FLOPs grow faster than the length.", "不用缓存，FLOPs 比长度涨得还快。"),
+        tr("Without the cache, the FLOPs grow faster than the length.", "不用缓存，FLOPs 比长度增长得更快。"),
         growth[0] > LENGTHS[-1] / LENGTHS[0],
     ),
     (
@@ -438,23 +489,23 @@ claims(
 
 # %% [markdown]
 r"""
-Without the cache, the arithmetic grows *faster* than the length, since every position scores every other. With it, the cost is nearly flat but not quite: the one query still meets every key. The clock shows a smaller gain than the count, because a tiny step is mostly overhead.
+Without the cache, the FLOPs grow *faster* than the length, because every position is scored against every other. With the cache they grow slowly, because the one new query is still scored against every key. That part is proportional to the length, so it becomes the main cost in very long texts. At 512 tokens, the cache lets us compute one position instead of 512, but the time falls by a much smaller factor. A step must call every layer and read all the weights, however few tokens it computes.
 
-The price is memory: 2 (keys and values) × layers × tokens × width × 4 bytes. That is 2 MiB here, and 4 GiB for one conversation of 4,096 tokens with 32 layers of width 4096. Lesson 7 shows how LLaMA shrinks it.
+The cache costs memory: 2 (keys and values) × layers × tokens × $d_\text{model}$ numbers, of 4 bytes each in float32. That is 2 MiB here. With 32 layers and $d_\text{model} = 4096$, it is 4 GiB for one conversation of 4,096 tokens. Lesson 7 shows how grouped-query attention reduces it.
 
 <!-- open -->
 
-`generate` puts this lesson together: left padding, corrected positions, the cache, and a stop at each row's own end token. The test of all of it is the rule that we began with.
+The library's `generate` combines all of this: the padding mask, position ids that skip the pads, the cache, and a stop at each row's own end token. We test it against the rule that this lesson began with. Each dot below is a pad.
 
 <!-- zh -->
 
-不用缓存，运算量比长度涨得**还快**，因为每个位置都要给所有位置打分。用了缓存，开销几乎不变，但并非完全不变：那一个查询仍然要和每个键打一次照面。实测的提速没有运算量的差距那么大，因为很小的一步里，时间主要花在固定开销上。
+不用缓存时，FLOPs 比长度增长得**更快**，因为每个位置都要与所有位置计算分数。使用缓存后，FLOPs 仍会缓慢增长，因为唯一的新查询还是要与每个键计算分数。这部分开销与长度成正比，文本很长时就会成为主要开销。在 512 个 token 时，缓存使需要计算的位置从 512 个减少到 1 个，耗时缩短的倍数却小得多：无论计算多少个 token，每一步都要调用所有的层，读取全部权重。
 
-代价是内存：2（键和值）× 层数 × token 数 × 宽度 × 4 字节。这里只有 2 MiB；换成 32 层、宽度 4096 的模型，一段 4096 个 token 的对话就要 4 GiB。第 7 课会讲 LLaMA 怎样把它变小。
+缓存的代价是内存：共需保存 2（键和值）× 层数 × token 数 × $d_\text{model}$ 个数，用 float32 时每个数占 4 字节。这里只有 2 MiB；而对于 32 层、$d_\text{model} = 4096$ 的模型，一段 4096 个 token 的对话就需要 4 GiB。第 7 课将介绍分组查询注意力（grouped-query attention）如何减少这项开销。
 
 <!-- open -->
 
-`generate` 把这一课的内容合在了一起：左侧填充、位置校正、缓存，以及每一行各自在结束符处停下。检验这一切的，还是开头那条规矩。
+库里的 `generate` 综合了本课的内容：填充掩码、跳过填充的位置索引、缓存，以及每一行在各自的结束符处停止。我们用本课开头的原则来检验它。下面的每个圆点表示一个填充。
 """
 
 # %% tags=["varies"]
@@ -462,59 +513,59 @@ prompts, in_prompt = translators.prompts(dates.split()[1][:4])
 together = generate(trained[0], prompts, 8, padding_mask=in_prompt)
 
 for row in range(4):
-    dots = "·" * int((~in_prompt[row]).sum())
-    print(dots + "".join(dates.tokens(prompts[row])), *dates.tokens(together[row]))
+    dots = "· " * int((~in_prompt[row]).sum())
+    print(dots + dates.spell(prompts[row]), dates.spell(together[row]))
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
 singly = [generate(trained[0], prompts[n][in_prompt[n]][None], 8, use_cache=False)[0] for n in range(4)]
 claims(
     (
-        tr("Each row writes what it writes alone and uncached.", "每一行写出的，都和它单独运行、不用缓存时一样。"),
+        tr("Each row generates the same tokens as it does alone and without a cache.", "每一行生成的内容，都与单独运行、不用缓存时相同。"),
         [dates.tokens(singly[n]) == dates.tokens(together[n]) for n in range(4)],
     ),
 )
 
 # %% [markdown]
 r"""
-Each row, padded (the dots) and cached, writes just what it writes alone and uncached.
+With padding and the cache, each row generates the same tokens as it does alone and without a cache.
 
 ## Recap
 
-- Feeding only the prefix does not replace the mask beyond one layer. Only a single cached step needs no causal mask, and it must still hide any pads.
-- Under a causal mask, right padding changes nothing. Left padding needs a padding mask. With absolute positions, it *also* needs corrected positions.
-- A row with no visible key gives NaN with −∞, and it reaches real tokens in layer 2.
-- The cache keeps past keys and values. Its mask is the *last* rows of the triangle.
-- The cache trades memory for a nearly constant cost per token.
+- In a model with more than one layer, inference needs the causal mask too. A decode step with a single new token is the exception, and it must still hide any pads.
+- Under a causal mask, right padding does not change the outputs of the real tokens. Left padding needs a padding mask. With absolute positions, it *also* needs position ids that skip the pads.
+- With −∞ as the fill, a row with no visible key gives NaN, which reaches the real tokens in layer 2.
+- The KV cache stores the earlier keys and values. Prefill fills it, and each decode step extends it. The mask for new tokens is the *last* rows of the full causal mask.
+- With the cache, the cost per token grows much more slowly with the length. The cache's memory grows in proportion to the length.
 
-In the exercises you write the cache's mask and the corrected positions. Lesson 7 loads real weights into the same code.
+In the exercises, you write the mask and the position ids for a cached step. Lesson 7 loads the weights of real models into the same code.
 
 <!-- zh -->
 
-每一行在填充（用圆点表示）并使用缓存之后，写出的内容都和它单独运行、不用缓存时一模一样。
+加上填充并使用缓存之后，每一行生成的内容都与单独运行、不用缓存时相同。
 
 ## 小结
 
-- 只要不止一层，“只喂前缀”就代替不了掩码。只有带缓存的单步解码才不需要因果掩码，但填充仍然要挡住。
-- 在因果掩码下，右侧填充不改变结果。左侧填充需要填充掩码；使用绝对位置编码时，**还要**校正位置。
-- 一个键都看不到的行，填 −∞ 会得到 NaN，到第二层就会传染给真实 token。
-- 缓存保存过去的键和值。它的掩码是三角形的**最后**几行。
-- 缓存是用内存换取几乎恒定的单 token 开销。
+- 只要模型不止一层，推理时也需要因果掩码。只有一个新 token 的解码步骤是例外，但它仍然要遮住填充。
+- 在因果掩码下，右侧填充不改变真实 token 的输出。左侧填充需要填充掩码；使用绝对位置编码时，位置索引**还要**跳过填充。
+- 用 −∞ 遮挡分数时，看不到任何键的行会得到 NaN，并在第二层影响真实的 token。
+- KV 缓存保存前文的键和值，由预填充写入，在每个解码步骤中增长。新 token 的掩码是完整因果掩码的**最后**几行。
+- 使用缓存后，每个 token 的开销随长度增长得慢得多，而缓存占用的内存与长度成正比。
 
-在练习里，你要写出缓存的掩码和校正后的位置。第 7 课会把真实的权重装进同一套代码。
+在练习中，你将写出带缓存时的掩码和位置索引。第 7 课会把真实模型的权重载入同一套代码。
 """
 
 # %% [markdown]
 r"""
 ## Further reading
 
-- Shazeer (2019), [Fast Transformer Decoding: One Write-Head is All You Need](https://arxiv.org/abs/1911.02150). The paper calls writing one token at a time with a cache incremental decoding, and explains that its speed is limited by reading the stored keys and values from memory (memory bandwidth), a cost that our count of arithmetic leaves out. Its remedy is multi-query attention, in which all query heads share one key head and one value head.
-- Pope et al. (2022), [Efficiently Scaling Transformer Inference](https://arxiv.org/abs/2211.05102). The first step, which reads the whole prompt, is called prefill here, and the later steps of one row each are called decode. Read the early part on the costs of inference, to see why the two are analysed separately and how large the KV cache becomes with big batches and long texts.
+- Shazeer (2019), [Fast Transformer Decoding: One Write-Head is All You Need](https://arxiv.org/abs/1911.02150). The paper's name for our decode steps is incremental decoding. It explains that their speed is limited by reading the stored keys and values from memory (memory bandwidth), a cost that our count of FLOPs leaves out. Its solution is multi-query attention, in which all query heads share one key head and one value head.
+- Pope et al. (2022), [Efficiently Scaling Transformer Inference](https://arxiv.org/abs/2211.05102). Read the early part on the costs of inference, to see why prefill and decode are analysed separately and how large the KV cache becomes with big batches and long texts.
 
 <!-- zh -->
 
 ## 延伸阅读
 
-- Shazeer（2019），[Fast Transformer Decoding: One Write-Head is All You Need](https://arxiv.org/abs/1911.02150)。文中把借助缓存逐个生成 token 称为增量解码（incremental decoding），并指出其瓶颈在于反复读取缓存的键和值，即受限于内存带宽（memory bandwidth），本课统计的运算量并不包含这项开销。作者的对策是多查询注意力（multi-query attention）：所有查询头共用一组键和值。
-- Pope 等（2022），[Efficiently Scaling Transformer Inference](https://arxiv.org/abs/2211.05102)。本课一次读入整段提示的第一步，在文中叫预填充（prefill），此后每步只算一行的阶段叫解码（decode）。建议读前面讨论推理开销的部分，看看这两个阶段为什么要分开分析，以及批量大、文本长时 KV 缓存（KV cache）会占用多少内存。
+- Shazeer（2019），[Fast Transformer Decoding: One Write-Head is All You Need](https://arxiv.org/abs/1911.02150)。文中把借助缓存逐个生成 token 称为增量解码（incremental decoding），并指出其瓶颈在于反复读取缓存的键和值，即受限于内存带宽（memory bandwidth），本课统计的 FLOPs 并不包含这项开销。作者的对策是多查询注意力（multi-query attention）：所有查询头共用一组键和值。
+- Pope 等（2022），[Efficiently Scaling Transformer Inference](https://arxiv.org/abs/2211.05102)。建议读前面讨论推理开销的部分，看看预填充和解码为什么要分开分析，以及批量大、文本长时 KV 缓存会占用多少内存。
 """

@@ -20,7 +20,7 @@ ALIGNED_TOP_LEFT = Mistake(
     ("Triangle aligned top left", "三角形对齐到了左上角"),
     (
         "The triangle starts in the top left corner, as if the new tokens were the first of the "
-        "text. They are the last. In which column does the first new token find itself? "
+        "text. They are the last. In which column does the first new token see itself? "
         "(`is_causal=True` makes this mistake too.)",
         "三角形从左上角开始，好像新 token 是文本的开头，其实它们是结尾。"
         "第一个新 token 自己在第几列？（`is_causal=True` 也会犯这个错。）",
@@ -30,8 +30,8 @@ CACHE_AFTER_NEW = Mistake(
     "cache_after_new_tokens",
     ("Cache placed after the new tokens", "缓存接在了新 token 后面"),
     (
-        "The cached keys stand after the new ones, so the mask's columns no longer mean what it "
-        "takes them to mean. Keys should be in the order of the text.",
+        "The cached keys stand after the new ones, so the mask's columns no longer match "
+        "the keys. Keys should be in the order of the text.",
         "缓存的键排在了新键的后面，掩码的各列就对不上了。键应当按文本的先后顺序排列。",
     ),
 )
@@ -128,17 +128,17 @@ EXERCISES = [
             "B": (
                 "The last row hides nothing, but the earlier rows would now look ahead, and from "
                 "layer 2 on the last position reads them.",
-                "最后一行确实什么也不挡，但前面各行这下都能往后看了，而从第二层起，"
-                "最后一个位置读的正是它们。",
+                "最后一行确实不需要遮住任何键，但前面各行都会看到后文，"
+                "而从第二层起，最后一个位置读的正是它们。",
             ),
             "C": (
-                "The cache is all past. But within a chunk, the first new token has the others in "
-                "its future.",
+                "All the cached tokens come earlier. But within a chunk, the first new token must "
+                "not see the others.",
                 "缓存里的确都是过去。可是在一个片段内部，对第一个新 token 来说，其余几个就是未来。",
             ),
             "D": (
-                "No label leaks, true. But the model was trained on vectors made under the mask, "
-                "and would now get different ones.",
+                "It is true that no label leaks. But the model was trained on vectors made under "
+                "the mask, and would now get different ones.",
                 "确实没有标签会泄漏。但模型训练时用的是掩码之下算出的向量，"
                 "现在拿到的却是另一些向量。",
             ),
@@ -182,15 +182,16 @@ EXERCISES = [
         name=("The size of a cache", "缓存有多大"),
         hints=[
             (
-                "Count for one token in one layer first. The heads together are as wide as the "
-                "model.",
-                "先算一个 token 在一层里要存多少。所有头加起来，正好是模型的宽度。",
+                "Count for one token in one layer first. The head dimensions add up to the "
+                "hidden size: n_heads × d_k = d_model.",
+                "先算一个 token 在一层里要存多少。各头的维度之和等于隐藏维度："
+                "n_heads × d_k = d_model。",
             )
         ],
         right=2 * 12 * 768 * 1000,
         why=(
-            "That is 74 MB in float32, for one text. Lesson 7 shows how newer models shrink it.",
-            "按 float32 算是 74 MB，而这只是一段文本。第 7 课会讲较新的模型怎样把它缩小。",
+            "That is 74 MB in float32, for one text. Lesson 7 shows how grouped queries reduce it.",
+            "按 float32 算是 74 MB，而这只是一段文本。第 7 课会讲分组查询注意力如何减小它。",
         ),
         wrong={CACHE_MISCOUNTED: [12 * 768 * 1000, 3 * 12 * 768 * 1000]},
     ),
@@ -201,7 +202,7 @@ EXERCISES = [
         name=("Bug hunt: a cached step", "找错：带缓存的一步"),
         hints=[
             (
-                "With an empty cache the code is right. With one cached token and two new ones, "
+                "With an empty cache the code is correct. With one cached token and two new ones, "
                 "write down which key each column is, and which columns each row sees.",
                 "缓存为空时，这段代码是对的。设缓存里有一个 token、新来两个，写下每一列是哪个键、"
                 "每一行看得到哪几列。",

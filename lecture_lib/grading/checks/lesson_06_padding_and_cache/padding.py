@@ -1,4 +1,4 @@
-"""Padding: which tokens are real, which rows go blind, and how positions are numbered."""
+"""Padding: which tokens are real, which rows see no key, and how positions are numbered."""
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ PADDING_BY_ID = Mistake(
     "padding_found_by_id",
     ("Padding found by token id", "按 token id 判断填充"),
     (
-        "You take every token with the end token's id for padding, the real end token included. A "
+        "You treat every token with the end token's id as padding, the real end token included. A "
         "model trained under that mask is never taught to stop.",
         "凡是 id 等于结束符的 token 都被你当成了填充，连真正的结束符也不例外。用这样的掩码训练，"
         "模型永远学不会停下来。",
@@ -22,16 +22,16 @@ PADDING_BY_ID = Mistake(
 )
 POSITIONS_COUNT_PADDING = Mistake(
     "positions_count_padding",
-    ("Positions count the padding", "位置把填充也数了进去"),
+    ("Position ids count the padding", "位置索引计入了填充"),
     (
-        "The padding is counted, so the same text gets other positions when it has more pads in "
-        "front. Only real tokens should advance the count.",
-        "填充也被数了进去，于是同一段文本前面的填充一多，位置就变了。只有真实的 token 才该计数。",
+        "The padding is counted, so the same text gets other position ids when it has more pads "
+        "in front. Only real tokens should advance the count.",
+        "填充也被计入了，于是位置索引会随文本前面填充的个数而改变。只应对真实的 token 计数。",
     ),
 )
 POSITIONS_IGNORE_CACHE = Mistake(
     "positions_ignore_cache",
-    ("Positions restart after the cache", "位置在缓存之后从头数起"),
+    ("Position ids restart after the cache", "位置索引在缓存之后从头数起"),
     (
         "The new tokens are numbered from 0, as if the text began with them. The cached tokens "
         "came first.",
@@ -40,10 +40,10 @@ POSITIONS_IGNORE_CACHE = Mistake(
 )
 POSITIONS_FROM_ONE = Mistake(
     "positions_from_one",
-    ("Positions counted from 1", "位置从 1 数起"),
+    ("Position ids counted from 1", "位置索引从 1 数起"),
     (
-        "Every position is one too high. A text's first real token has position 0.",
-        "每个位置都大了 1。一段文本里第一个真实 token 的位置是 0。",
+        "Every position id is one too high. A text's first real token has position id 0.",
+        "每个位置索引都大了 1。一段文本里第一个真实 token 的位置索引是 0。",
     ),
 )
 
@@ -141,11 +141,11 @@ EXERCISES = [
         id="new_positions",
         notebook=NOTEBOOK,
         number=5,
-        name=("Positions with padding and a cache", "有填充又有缓存时的位置"),
+        name=("Position ids with padding and a cache", "有填充和缓存时的位置索引"),
         hints=[
             (
-                "A token's position is the number of real tokens before it in its row.",
-                "一个 token 的位置，就是同一行里排在它前面的真实 token 的个数。",
+                "A token's position id is the number of real tokens before it in its row.",
+                "一个 token 的位置索引，就是同一行里排在它前面的真实 token 的个数。",
             ),
             (
                 "Number the whole row first, and cut out the new tokens last.",
