@@ -2,17 +2,17 @@
 r"""
 # 0 · Tensors, a primer
 
-A model is a few dozen lines that push blocks of numbers around. Most mistakes in those lines raise no error: they give numbers of the right shape and the wrong meaning. **How do you know what each number stands for?**
+A model is a few dozen lines of arithmetic on arrays of numbers. Most mistakes in those lines raise no error: they give numbers with the correct shape and the wrong meaning. **How do you know what each number stands for?**
 
 In about 45 minutes you will have the PyTorch that this course is built on: shapes, indexing, broadcasting, reshaping, gradients, modules and a training step. Later lessons add a few more functions where they need them. If you know those, try the exercises, and go on to lesson 1 when they pass.
 
-Run the cells in order with Shift+Enter. Where you see **Predict**, commit to an answer first: the result stays folded until you run its cell.
+Run the cells in order with Shift+Enter. Where you see **Predict**, decide on an answer first: the result stays folded until you run its cell.
 
 <!-- zh -->
 
 # 0 · 张量入门
 
-一个模型，不过是几十行把成块的数搬来搬去的代码。这些代码写错了，多半不会报错，只会给出形状正确、含义却不对的数。**怎样才能始终知道每个数代表什么**？
+一个模型，不过是几十行对数组做运算的代码。这些代码写错了，多半不会报错，只会给出形状正确、含义却不对的数。**怎样才能始终知道每个数代表什么**？
 
 用大约 45 分钟，你将学会本课程所需的 PyTorch 基础：形状、索引、广播、变形、梯度、模块，以及一步训练。还有少数几个函数，后面用到时再讲。如果这些你都会，可以直接去做练习，全部通过就进入第 1 课。
 
@@ -24,30 +24,47 @@ import torch
 from torch import nn
 
 from lecture_lib import set_language
+from lecture_lib.display.model_diagrams import decoder_map
 from lecture_lib.display.results import show
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))
 
+# %%
+decoder_map()
+
+# %% [markdown]
+r"""
+This is the model that the course builds, and every lesson starts with this diagram. Read it from bottom to top, as the diagrams in papers are read. You do not need to understand the boxes yet. Today's subject is the arrows: each carries an array of numbers, and the grey text gives its shape.
+
+<!-- zh -->
+
+这就是本课程要搭建的模型，每一课都从这张图开始。它和论文里的结构图一样，要自下而上地读。现在还不必看懂各个方框，本课关心的是箭头：每个箭头上传递的都是一个数组，灰色的文字标出了它的形状。
+"""
+
 # %% [markdown]
 r"""
 ## Shapes and batches
 
-A **tensor** is a block of numbers. Each direction in it is an **axis** (PyTorch says `dim`), and its **shape** lists their lengths. A list of three numbers has shape (3,), and a table of two rows of them (2, 3).
+A **tensor** is an array of numbers. Each direction in it is an **axis** (PyTorch says `dim`), and its **shape** lists the lengths of the axes. A list of three numbers has shape (3,), and a table with two such rows has shape (2, 3).
 
-In this course a model describes each piece of a text by a few numbers, its **features**. It works on several texts at once, a **batch**. So the usual shape is **(batch, time, width)**: which text, which position in it, which feature. Here are 2 texts of 3 positions with 4 features. `arange(24)` counts from 0 to 23, so that we can follow each number.
+A model describes each position of a text by a vector of numbers, which are called **features**. It works on several texts at once, a **batch**. So the usual shape is **(batch, seq_len, d_model)**: which text, which position in it, and which feature. `seq_len` is the **sequence length**. `d_model` is the **hidden size**, the number of features per position; the functions of this course's library call that argument `width`.
+
+Here are 2 texts of 3 positions with 4 features. `arange(24)` counts from 0 to 23, so that we can follow each number.
 
 <!-- zh -->
 
-## 形状与批
+## 形状与批次
 
-**张量**（tensor）就是排成方阵的一堆数。它的每个方向叫一**维**（axis，PyTorch 里写作 `dim`），各维的长度合起来叫**形状**（shape）。三个数排成一列，形状是 (3,)；两行这样的数组成一张表，形状是 (2, 3)。
+**张量**（tensor）就是多维数组。它的每个方向叫一**维**（axis，PyTorch 里写作 `dim`），各维的长度合起来叫**形状**（shape）。三个数排成一行，形状是 (3,)；两行这样的数组成一张表，形状是 (2, 3)。
 
-在这门课里，模型用几个数来描述文本的每一小段，这些数叫**特征**（feature）。模型一次同时处理好几段文本，叫一**批**（batch）。所以最常见的形状是 **(batch, time, width)**：第几段文本、其中第几个位置、第几个特征。下面是 2 段文本，每段 3 个位置，每个位置 4 个特征。`arange(24)` 从 0 数到 23，方便我们追踪每一个数。
+模型用一个向量来描述文本中的每个位置，向量里的各个数叫**特征**（feature）。模型一次同时处理好几段文本，称为一个**批次**（batch）。所以最常见的形状是 **(batch, seq_len, d_model)**，三维依次对应第几段文本、其中第几个位置、第几个特征。`seq_len` 是**序列长度**（sequence length）；`d_model` 是**隐藏维度**（hidden size），即每个位置的特征数，本课程的库函数把这个参数叫作 `width`。
+
+下面是 2 段文本，每段 3 个位置，每个位置 4 个特征。`arange(24)` 从 0 数到 23，方便我们追踪每一个数。
 """
 
 # %%
-x = torch.arange(24).reshape(2, 3, 4)  # (batch, time, width)
+x = torch.arange(24).reshape(2, 3, 4)  # (batch, seq_len, d_model)
 
 print(x)
 print(x.shape, x.shape[-1], x.dtype, x.float().dtype)
@@ -119,7 +136,7 @@ show("column + row", column + row)
 
 # %% [markdown]
 r"""
-(3, 4): the column is repeated across and the row is repeated down, so every pair meets once. That is how to build a table of "each with each" without a loop. It is also how a slip of one axis turns into a big wrong tensor in place of an error. To do the stretching yourself, write `column.expand(3, 4)`.
+The shape is (3, 4). The column is repeated across and the row is repeated down, so the result holds the sum of every pair. This is how to build a table of all pairs without a loop. It is also how a mistake in one axis gives a large, wrong tensor instead of an error. To do the stretching yourself, write `column.expand(3, 4)`.
 
 ## Masks
 
@@ -127,11 +144,11 @@ A tensor of True and False is called a **mask**. Combine masks with `&` (and), `
 
 <!-- zh -->
 
-是 (3, 4)：列向右重复，行向下重复，于是每一对数都恰好相遇一次。不用循环就造出“每个对每个”的表格，靠的就是它；弄错一维却不报错、反而得到一个又大又错的张量，也是因为它。想自己动手拉伸，可以写 `column.expand(3, 4)`。
+形状是 (3, 4)：列向右重复，行向下重复，结果里恰好包含每一对数的和。利用广播，不写循环就能得到两两组合的表格；但也正因为广播，弄错一维往往不会报错，而是得到一个很大的错误张量。要显式地拉伸，可以写 `column.expand(3, 4)`。
 
 ## 掩码
 
-由 True 和 False 组成的张量叫**掩码**（mask）。掩码之间用 `&`（与）、`|`（或）、`~`（非）运算，每个比较都要加括号；Python 的 `and`、`or`、`not` 对张量不管用。`masked_fill` 在掩码为 True 的地方填入一个值。`tril` 保留表格的下三角：`tril(0)` 到对角线为止，`tril(1)` 再多留一条斜线。`triu` 则保留上三角。
+由 True 和 False 组成的张量叫**掩码**（mask）。掩码之间用 `&`（与）、`|`（或）、`~`（非）运算，每个比较都要加括号；Python 的 `and`、`or`、`not` 不能用于张量。`masked_fill` 在掩码为 True 的地方填入一个值。`tril` 保留表格的下三角：`tril(0)` 到对角线为止，`tril(1)` 再多留一条斜线。`triu` 则保留上三角。
 """
 
 # %%
@@ -144,15 +161,15 @@ show("tril(1)", torch.ones(3, 4, dtype=torch.bool).tril(1))
 
 # %% [markdown]
 r"""
-`row` is unchanged: nearly every method returns a **new** tensor, so keep its result. The exceptions work **in place**: `a += 1`, `a[0] = 5`, and methods that end in `_`. They change the tensor for everyone who holds it, your function's caller included. `a.clone()` makes a copy that is safe to change.
+`row` is unchanged: nearly every method returns a **new** tensor, so keep its result. The exceptions work **in place**: `a += 1`, `a[0] = 5`, and methods that end in `_`. They change the tensor itself, so the caller of your function sees the change too. `a.clone()` makes a copy that is safe to change.
 
 ## Sums along an axis, and `keepdim`
 
-`sum`, `mean`, `amax` (the largest) and `any` work along the axis that you name with `dim`, and remove it. With no `dim` they take the whole tensor. `argmax` gives the place of the largest, and `cumsum` the running total.
+`sum`, `mean`, `amax` (the largest) and `any` work along the axis that you name with `dim`, and remove it. With no `dim` they take the whole tensor. `argmax` gives the index of the largest, and `cumsum` the running total.
 
 <!-- zh -->
 
-`row` 没有变：几乎所有方法返回的都是**新的**张量，所以要把结果保存下来。例外是**就地**（in place）运算：`a += 1`、`a[0] = 5`，以及名字以 `_` 结尾的方法。它们改的是张量本身，所有拿着这个张量的人都会受影响，包括调用你的函数的人。`a.clone()` 可以得到一份能放心改动的副本。
+`row` 没有变：几乎所有方法返回的都是**新的**张量，所以要把结果保存下来。例外是**就地**（in place）运算：`a += 1`、`a[0] = 5`，以及名字以 `_` 结尾的方法。它们改的是张量本身，所以函数的调用方也会受到影响。`a.clone()` 可以得到一份能放心改动的副本。
 
 ## 沿某一维求和，以及 `keepdim`
 
@@ -160,11 +177,11 @@ r"""
 """
 
 # %%
-marks = torch.tensor([[1.0, 3.0], [10.0, 30.0]])
+values = torch.tensor([[1.0, 3.0], [10.0, 30.0]])
 
-show("sum(dim=-1)   ", marks.sum(dim=-1))  # one number for each row // 每行一个数
-show("argmax(dim=-1)", marks.argmax(dim=-1))
-show("cumsum(dim=-1)", marks.cumsum(dim=-1))
+show("sum(dim=-1)   ", values.sum(dim=-1))  # one number for each row // 每行一个数
+show("argmax(dim=-1)", values.argmax(dim=-1))
+show("cumsum(dim=-1)", values.cumsum(dim=-1))
 
 # %% [markdown]
 r"""
@@ -180,30 +197,30 @@ We want to take each row's mean away from that row, which should give $[-1, 1]$ 
 """
 
 # %% tags=["reveal"]
-show(tr("without keepdim", "不加 keepdim"), marks - marks.mean(dim=-1))
-show(tr("with keepdim", "加上 keepdim"), marks - marks.mean(dim=-1, keepdim=True))
+show(tr("without keepdim", "不加 keepdim"), values - values.mean(dim=-1))
+show(tr("with keepdim", "加上 keepdim"), values - values.mean(dim=-1, keepdim=True))
 
 # %% [markdown]
 r"""
-Something else, and in silence. The means, $[2, 20]$, have shape (2,). Lined up from the right, they are read as a *row*, so each column loses a mean. `keepdim=True` leaves the axis in place with length 1: (2, 1) is a column, and each row meets its own mean.
+It gives something else, and raises no error. The means, $[2, 20]$, have shape (2,). Lined up from the right, they are read as a *row*, so the first mean is subtracted from the first *column*. `keepdim=True` leaves the axis in place with length 1. The shape (2, 1) is a column, so each row has its own mean subtracted.
 
-The slip got through only because the table is square. **Test with sizes that all differ**, and most slips become errors.
+There was no error only because the table is square. **Test with sizes that all differ**, and most such mistakes will raise an error.
 
-## Reshape against transpose
+## Reshape or transpose?
 
-`reshape` reads the numbers in order, row after row, and pours them into a new shape; one length may be −1, meaning "whatever fits". `transpose(a, b)` exchanges two axes. Both can turn (2, 3) into (3, 2).
+`reshape` reads the numbers in order, row after row, and arranges them in a new shape; one length may be −1, meaning "whatever fits". `transpose(a, b)` exchanges two axes. Both can turn (2, 3) into (3, 2).
 
 **Predict.** `grid` is $[[10, 11, 12], [20, 21, 22]]$. What is the first row of each result?
 
 <!-- zh -->
 
-得到别的结果，而且一声不吭。两个均值 $[2, 20]$ 的形状是 (2,)，从右往左对齐时被当成了一**行**，于是每一列减去了一个均值。`keepdim=True` 让那一维以长度 1 留在原处：(2, 1) 是一列，每一行才能遇到自己的均值。
+得到的是别的结果，而且没有报错。两个均值 $[2, 20]$ 的形状是 (2,)，从右往左对齐时被当成了一**行**，于是第一个均值被减到了第一**列**上。`keepdim=True` 让那一维以长度 1 保留下来：形状 (2, 1) 是一列，这样每一行减去的才是自己的均值。
 
-这个错误能蒙混过关，只因为表格恰好是方的。**测试时让各维的大小互不相同**，多数错误就会当场报出来。
+之所以没有报错，只是因为表格的行数和列数恰好相等。**测试时让各维的大小互不相同**，这类错误大多会直接报错。
 
 ## 变形与转置
 
-`reshape`（变形）按顺序一行一行地读出各个数，再倒进新的形状；其中一维的长度可以写 −1，意思是“算出来是多少就是多少”。`transpose(a, b)`（转置）交换两维。两者都能把 (2, 3) 变成 (3, 2)。
+`reshape`（变形）按顺序一行一行地读出各个数，再排成新的形状；其中一维的长度可以写 −1，意思是“算出来是多少就是多少”。`transpose(a, b)`（转置）交换两维。两者都能把 (2, 3) 变成 (3, 2)。
 
 **先猜一猜**：`grid` 是 $[[10, 11, 12], [20, 21, 22]]$。两个结果的第一行各是什么？
 """
@@ -214,19 +231,19 @@ show("transpose(0, 1)", grid.transpose(0, 1))
 
 # %% [markdown]
 r"""
-The same shape, and different tables. The transpose keeps each number's meaning: its first row is the old first column. The reshape has put 12 and 20, from different rows, together. The rule: **reshape only to split one axis or to merge neighbours; to move an axis, transpose.**
+The two results have the same shape, but different contents. The transpose keeps each number's meaning: its first row is the old first column. The reshape has put 12 and 20, from different rows, together. The rule: **reshape only to split one axis or to merge neighbours; to move an axis, transpose.**
 
 <!-- open -->
 
-`view` is a `reshape` that refuses to copy, and `flatten(0, 1)` merges axes 0 and 1. To join tensors, `cat` extends an axis that they have, and `stack` makes a new one.
+`view` is like `reshape`, but raises an error where the numbers would have to be copied, and `flatten(0, 1)` merges axes 0 and 1. To join tensors, `cat` extends an axis that they have, and `stack` makes a new one.
 
 <!-- zh -->
 
-形状一样，内容却不同。转置保留了每个数的含义：它的第一行就是原来的第一列。变形则把来自不同行的 12 和 20 凑到了一起。规矩是：**只在拆开一维或合并相邻的维时用变形；要挪动某一维，就用转置**。
+形状一样，内容却不同。转置保留了每个数的含义：它的第一行就是原来的第一列。变形则把来自不同行的 12 和 20 凑到了一起。原则是：**只在拆开一维或合并相邻的维时用变形；要挪动某一维，就用转置**。
 
 <!-- open -->
 
-`view` 是一种不肯复制数据的 `reshape`；`flatten(0, 1)` 把第 0、1 维合并。拼接张量时，`cat` 沿已有的一维接长，`stack` 则新添一维。
+`view` 与 `reshape` 类似，但在必须复制数据时会报错；`flatten(0, 1)` 把第 0、1 维合并。拼接张量时，`cat` 沿已有的一维接长，`stack` 则新添一维。
 """
 
 # %%
@@ -242,9 +259,9 @@ r"""
 
 <!-- zh -->
 
-## 成批的矩阵乘法
+## 批量矩阵乘法
 
-`a @ b` 对**最后两维**做矩阵乘法；前面的维都当作批，照常广播。所以同一个矩阵可以一次作用在每段文本的每个位置上。`.T` 用来转置单个矩阵；对一批矩阵要写 `transpose(-2, -1)`，因为 `.T` 会把所有的维都倒过来。
+`a @ b` 对**最后两维**做矩阵乘法；前面的维都当作批次，照常广播。所以同一个矩阵可以一次作用在每段文本的每个位置上。`.T` 用来转置单个矩阵；对一批矩阵要写 `transpose(-2, -1)`，因为 `.T` 会把所有的维都倒过来。
 """
 
 # %%
@@ -257,7 +274,7 @@ print((vectors @ vectors.transpose(-2, -1)).shape)  # each position with each //
 r"""
 ## Gradients
 
-A model is a function with adjustable numbers, its **weights** or **parameters**. A **loss** is one number that says how wrong its outputs are. The **gradient** says, for each weight, how fast the loss rises when that weight rises. PyTorch records what is computed from any tensor with `requires_grad`, and `backward()` works the gradients out.
+A model is a function with adjustable numbers, its **weights** or **parameters**. A **loss** is one number that says how wrong its outputs are. The **gradient** says, for each weight, how fast the loss rises when that weight rises. PyTorch records what is computed from any tensor with `requires_grad`. `backward()` then goes through that record from the loss back to the weights, and works out the gradients by the chain rule. This is called **backpropagation**.
 
 Take one weight $w = 1$ and the loss $(2w - 6)^2$. By hand, its slope is $2 \cdot (2w - 6) \cdot 2 = -16$.
 
@@ -265,7 +282,7 @@ Take one weight $w = 1$ and the loss $(2w - 6)^2$. By hand, its slope is $2 \cdo
 
 ## 梯度
 
-模型是一个带有许多可调数字的函数，这些数叫**权重**（weight）或**参数**（parameter）。**损失**（loss）是一个数，表示模型的输出错得多厉害。**梯度**（gradient）则告诉我们：每个权重增大时，损失涨得有多快。凡是由带 `requires_grad` 的张量算出来的东西，PyTorch 都会记下过程，`backward()` 据此算出梯度。
+模型是一个带有许多可调数字的函数，这些数叫**权重**（weight）或**参数**（parameter）。**损失**（loss）是一个数，衡量模型的输出错了多少。**梯度**（gradient）表示每个权重增大时，损失增加得有多快。凡是由带 `requires_grad` 的张量算出的结果，PyTorch 都会记下计算过程；`backward()` 沿着这份记录从损失回溯到各个权重，用链式法则求出梯度。这叫**反向传播**（backpropagation）。
 
 取一个权重 $w = 1$，损失为 $(2w - 6)^2$。手算它的斜率：$2 \cdot (2w - 6) \cdot 2 = -16$。
 """
@@ -283,7 +300,7 @@ The gradient is negative, so a larger $w$ is better. (`.item()` turns a tensor o
 
 ## Modules
 
-A **module** is an object that holds weights and has a `forward` method, which runs when you call it. A tensor that is wrapped in `nn.Parameter` and stored on it counts as one of its weights, and so do the weights of any module stored on it. `nn.Linear(4, 2)`, a **linear layer**, is the commonest: a matrix that takes 4 features to 2, plus a **bias** that is added to the result.
+A **module** is an object that holds weights and has a `forward` method, which runs when you call it. A tensor that is wrapped in `nn.Parameter` and stored on it counts as one of its weights, and so do the weights of any module stored on it. `nn.Linear(4, 2)`, a **linear layer**, is the most common: a matrix that takes 4 features to 2, plus a **bias** that is added to the result.
 
 <!-- zh -->
 
@@ -291,7 +308,7 @@ A **module** is an object that holds weights and has a `forward` method, which r
 
 ## 模块
 
-**模块**（module）是一个保存着权重的对象，调用它时，运行的是它的 `forward` 方法。用 `nn.Parameter` 包起来、存在它身上的张量，算作它的权重；存在它身上的其他模块，权重也都算它的。最常见的模块是**线性层** `nn.Linear(4, 2)`：一个把 4 个特征变成 2 个的矩阵，外加一个加到结果上的**偏置**（bias）。
+**模块**（module）是一个保存着权重的对象，调用它时，运行的是它的 `forward` 方法。用 `nn.Parameter` 包装并存为属性的张量，就是模块的权重；存为属性的子模块，其权重也算在内。最常见的模块是**线性层**（linear layer）`nn.Linear(4, 2)`：一个把 4 个特征变成 2 个的矩阵，再加上一个**偏置**（bias）。
 """
 
 
@@ -312,11 +329,11 @@ print(tr("output", "输出"), tuple(Scaled()(vectors).shape))
 
 # %% [markdown]
 r"""
-A module is in one of two **modes**, set with `.train()` and `.eval()`. Few layers care. **Dropout** does: in train mode it zeroes features at random, and scales up the rest, so that a model cannot lean on any one of them. In eval mode it does nothing. `torch.manual_seed` sets the **seed**, the starting point of the random numbers, so that a run can be repeated.
+A module is in one of two **modes**, set with `.train()` and `.eval()`. Most layers behave the same in both, but **dropout** does not. In train mode it sets random features to zero and scales up the rest, so that a model cannot rely on any single feature. In eval mode it does nothing. `torch.manual_seed` sets the **seed**, the starting point of the random numbers, so that a run can be repeated.
 
 <!-- zh -->
 
-模块有两种**模式**（mode），用 `.train()` 和 `.eval()` 切换。多数层并不在乎，**dropout**（随机失活）却在乎：在 train 模式下，它随机把一些特征清零、把其余的放大，免得模型过分依赖某一个特征；在 eval 模式下，它什么也不做。`torch.manual_seed` 设定**种子**（seed），也就是随机数的起点，好让一次运行可以重现。
+模块有两种**模式**（mode），用 `.train()` 和 `.eval()` 切换。多数层在两种模式下的行为相同，**dropout**（随机失活）则不同：在 train 模式下，它随机把一些特征清零、把其余的放大，免得模型过分依赖某一个特征；在 eval 模式下，它什么也不做。`torch.manual_seed` 设定**种子**（seed），也就是随机数的起点，好让一次运行可以重现。
 """
 
 # %%
@@ -330,7 +347,7 @@ print("eval ", dropout.eval()(torch.ones(1000)).unique().tolist())
 r"""
 ## One step of training
 
-An **optimiser** moves every weight a little against its gradient. The simplest, SGD, subtracts the gradient times the **learning rate**, `lr`. A step is always the same four lines. The first wipes the old gradients, since `backward()` adds to them.
+An **optimiser** moves every weight a little against its gradient. The simplest, SGD, subtracts the gradient times the **learning rate**, `lr`. A step is always the same four lines. The first clears the old gradients, since `backward()` adds to them.
 
 **Predict.** The loss is still $(2w - 6)^2$, which is lowest at $w = 3$, and $w$ starts at 1. With `lr=0.1`, where is $w$ after one step? And does `lr=0.3` get there sooner?
 
@@ -364,7 +381,7 @@ show("lr=0.3", descend(0.3))
 
 # %% [markdown]
 r"""
-$1 - 0.1 \times (-16) = 2.6$, and then $w$ closes in on 3. At 0.3 each step overshoots by more than the last, and $w$ runs away. A learning rate can be too large, and lesson 4 turns on that.
+After one step, $w = 1 - 0.1 \times (-16) = 2.6$, and then $w$ approaches 3. At 0.3 each step goes further past 3 than the one before, and training **diverges**. So a learning rate can be too large. Lesson 4 compares models by the learning rates that they can tolerate.
 
 <!-- open -->
 
@@ -372,17 +389,17 @@ The lessons use the library's `train`, which is this loop with **Adam**: an opti
 
 ## Recap
 
-- Write down what each axis stands for. The usual shape is (batch, time, width).
+- Write down what each axis stands for. The usual shape is (batch, seq_len, d_model).
 - A number as an index removes an axis, a slice keeps it, and `None` adds one.
-- Shapes are matched from the right. Use `keepdim=True` when a sum goes back into its own tensor.
+- Shapes are matched from the right. Use `keepdim=True` when you combine a sum or a mean with the tensor that it came from.
 - Reshape splits or merges axes; transpose moves them.
-- A module holds weights. A training step is: wipe the gradients, compute the loss, `backward`, `step`.
+- A module holds weights. A training step is: clear the gradients, compute the loss, `backward`, `step`.
 
 The exercises, linked below, practise each of these. Then lesson 1 builds attention from them.
 
 <!-- zh -->
 
-$1 - 0.1 \times (-16) = 2.6$，随后 $w$ 越来越接近 3。取 0.3 时，每一步都冲过了头，而且一步比一步远，$w$ 就这样跑飞了。学习率是可能过大的，第 4 课的关键就在这里。
+一步之后，$w = 1 - 0.1 \times (-16) = 2.6$，随后 $w$ 越来越接近 3。取 0.3 时，每一步都越过了 3，而且一步比一步远，训练**发散**（diverge）了。可见学习率不能过大。第 4 课会比较不同的模型各能承受多大的学习率。
 
 <!-- open -->
 
@@ -390,9 +407,9 @@ $1 - 0.1 \times (-16) = 2.6$，随后 $w$ 越来越接近 3。取 0.3 时，每�
 
 ## 小结
 
-- 写下每一维代表什么。最常见的形状是 (batch, time, width)。
+- 写下每一维代表什么。最常见的形状是 (batch, seq_len, d_model)。
 - 整数下标去掉一维，切片保留它，`None` 添加一维。
-- 形状从右往左对齐。求和的结果还要用回原张量时，加上 `keepdim=True`。
+- 形状从右往左对齐。求和或求均值的结果还要与原张量运算时，加上 `keepdim=True`。
 - 变形用来拆分或合并维，转置用来挪动维。
 - 模块保存着权重。一步训练就是：清空梯度、计算损失、`backward`、`step`。
 
