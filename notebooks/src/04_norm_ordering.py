@@ -2,27 +2,27 @@
 r"""
 # 4 · Where the norm goes
 
-The original Transformer normalises after each step. GPT-2, LLaMA and nearly every large model since normalise before it. The parts are the same, and only the norm has moved. **Can the place of the norm decide whether a model learns at all?**
+The original Transformer normalises its vectors after each step. GPT-2, LLaMA and most large models since then normalise them before it. The parts are the same, and only the norm has moved. **Can the placement of the norm decide whether a model learns at all?**
 
 In about 50 minutes you will be able to:
 
-- compute LayerNorm and RMSNorm by hand, and say what each throws away;
+- compute LayerNorm and RMSNorm by hand, and say what information each removes;
 - tell Pre-Norm from Post-Norm in a formula, a diagram or code;
 - say how gradients and activations change with depth in each;
-- read a sweep of learning rates, and say what warm-up does and does not do.
+- read a learning-rate sweep, and say what warm-up does and does not do.
 
 <!-- zh -->
 
 # 4 · 归一化放在哪里
 
-最初的 Transformer 在每一步之后做归一化；GPT-2、LLaMA 以及后来几乎所有的大模型，都改成了在每一步之前做。两者的部件完全相同，只是归一化换了位置。**归一化放在哪里，真能决定模型学不学得会吗**？
+最初的 Transformer 在每一步之后对向量做归一化；GPT-2、LLaMA 以及后来的大多数大模型，则改成了在每一步之前做。两者的部件完全相同，只是归一化换了位置。**归一化的位置，真能决定模型学不学得会吗**？
 
 用大约 50 分钟，你将学会：
 
-- 手算 LayerNorm 和 RMSNorm，并说出它们各自丢掉了什么；
+- 手算 LayerNorm 和 RMSNorm，并说出它们各自去掉了什么信息；
 - 从公式、示意图或代码中分辨 Pre-Norm 和 Post-Norm；
-- 说清两种顺序下，梯度和激活值怎样随深度变化；
-- 读懂一组学习率的对比实验，说清预热能做什么、不能做什么。
+- 说清在这两种结构里，梯度和激活值怎样随深度变化；
+- 读懂学习率搜索的结果，说清预热能做什么、不能做什么。
 """
 
 # %%
@@ -33,12 +33,12 @@ import torch.nn.functional as F
 
 from lecture_lib import LayerNorm, RMSNorm, post_norm, pre_norm, set_language
 from lecture_lib.display.live_figures import depth_figure
-from lecture_lib.display.diagrams import plot_norm_orders
-from lecture_lib.display.figures import plot_bars, plot_curves, plot_losses
+from lecture_lib.display.model_diagrams import decoder_map, norm_placements
+from lecture_lib.display.figures import plot_bars, plot_curves, plot_ratios, plot_sweep
 from lecture_lib.display.parts import plot_moves
 from lecture_lib.display.results import claims, show, table
 from lecture_lib.display.source import show_source
-from lecture_lib.experiments import depth, grammar
+from lecture_lib.experiments import deep_decoders, toy_language
 from lecture_lib.experiments.runs import measure, over_seeds
 from lecture_lib.experiments.timing import milliseconds
 from lecture_lib.language import tr
@@ -46,11 +46,23 @@ from lecture_lib.language import tr
 set_language(tr("en", "zh"))
 SEEDS = range(5)
 
+# %%
+decoder_map("norm", "add", "final norm")
+
+# %% [markdown]
+r"""
+Lessons 1 to 3 were about attention. This lesson is about the parts around it: the norms and the plus signs. They have very few parameters or none, but they decide how well a model of many blocks can be trained.
+
+<!-- zh -->
+
+第 1 至 3 课讲的都是注意力。本课讲它周围的部件：归一化和加号。它们的参数很少，甚至没有参数，却决定了由许多块组成的模型是否容易训练。
+"""
+
 # %% [markdown]
 r"""
 ## Two norms, by hand
 
-As a token's vector passes through layer after layer, its size can drift. A **norm** (normalisation layer) resets it. It works on each token's $d$ features alone and never mixes tokens, so it cannot leak the future.
+As a token's vector passes through layer after layer, its size can grow or shrink. A **norm** (normalisation layer) brings it back to a fixed size. It works on the $d$ features of each token alone, where $d$ is the hidden size $d_\text{model}$. It never mixes tokens, so it cannot leak the future.
 
 **LayerNorm** subtracts the mean $\mu$ and divides by the standard deviation. **RMSNorm** skips the mean and divides by the root mean square. Both then multiply by a learned $\gamma$, which starts at 1; LayerNorm also adds a learned $\beta$, which starts at 0.
 
@@ -64,7 +76,7 @@ $\epsilon$ is a tiny number, such as $10^{-5}$. Leave it out for now, and take $
 
 ## 手算两种归一化
 
-一个 token 的向量一层层传下去，大小难免越跑越偏。**归一化层**（norm）负责把它拉回来。它只处理每个 token 自己的 $d$ 个特征，从不混合不同的 token，所以不会泄漏未来。
+一个 token 的向量逐层传递时，可能越来越大，也可能越来越小。**归一化层**（normalisation layer，简称 norm）把它恢复到固定的大小。它只处理每个 token 自己的 $d$ 个特征（$d$ 即隐藏维度 $d_\text{model}$），从不混合不同的 token，所以不会泄漏未来。
 
 **LayerNorm**（层归一化）先减去均值 $\mu$，再除以标准差。**RMSNorm**（均方根归一化）不减均值，直接除以均方根。之后两者都乘上可学习的 $\gamma$（初值为 1）；LayerNorm 还要加上可学习的 $\beta$（初值为 0）。
 
@@ -84,40 +96,40 @@ table("", {tr("By hand", "手算"): by_hand, tr("The library's", "库里的结�
 
 # %% [markdown]
 r"""
-Formulas are often printed without $\epsilon$, but real code needs it. Two more details matter when you load someone's weights: $\epsilon$ goes *inside* the root, and the **variance** under that root divides by $d$, where `torch.var` and `torch.std` divide by $d - 1$ unless given `correction=0`. Here is each slip, on an input that shows it.
+Formulas are often printed without $\epsilon$, but real code needs it. Two more details matter when you load someone's weights. First, $\epsilon$ goes *inside* the root. Second, the **variance** under that root divides by $d$, whereas `torch.var` and `torch.std` divide by $d - 1$ unless you pass `correction=0`. Here is each mistake, on an input that shows it.
 
 <!-- zh -->
 
-很多资料里的公式不写 $\epsilon$，真实的代码却少不了它。加载别人的权重时，还有两个细节不能错：$\epsilon$ 在根号**里面**；根号下的**方差**除以的是 $d$，而 `torch.var` 和 `torch.std` 默认除以 $d - 1$，除非传入 `correction=0`。下面是这几种错法，各配一个能让它露馅的输入。
+很多资料里的公式不写 $\epsilon$，真实的代码却少不了它。加载别人的权重时，还有两个细节不能错：$\epsilon$ 在根号**里面**；根号下的**方差**除以的是 $d$，而 `torch.var` 和 `torch.std` 默认除以 $d - 1$，除非传入 `correction=0`。下面列出这几种错误，各配一个能暴露它的输入。
 """
 
 # %%
 flat, tiny = torch.tensor([2.0, 2.0]), torch.tensor([0.001, -0.001])
-slips = {
+mistakes = {
     tr("no ε", "没有 ε"): (flat, (flat - 2) / 0),
     tr("ε outside the root", "ε 在根号外"): (tiny, tiny / (0.001 + 1e-5)),
     tr("divides by d − 1", "除以 d − 1"): (x, (x - 2) / x.std()),
 }
 table(
-    tr("Slip", "错法"),
+    tr("Mistake", "错误"),
     {
-        tr("Input", "输入"): {slip: given for slip, (given, _) in slips.items()},
-        tr("Gives", "得到"): {slip: wrong for slip, (_, wrong) in slips.items()},
-        "LayerNorm": {slip: norms["LayerNorm"](given) for slip, (given, _) in slips.items()},
+        tr("Input", "输入"): {name: given for name, (given, _) in mistakes.items()},
+        tr("Gives", "得到"): {name: wrong for name, (_, wrong) in mistakes.items()},
+        "LayerNorm": {name: norms["LayerNorm"](given) for name, (given, _) in mistakes.items()},
     },
 )
 
 # %% [markdown]
 r"""
-Models often run in **float16** (`.half()`), which takes half the memory of float32 but ends at 65,504; anything larger **overflows** to infinity. A norm has to allow for that too.
+Models often run in **float16** (`.half()`), which takes half the memory of float32. Its largest number is 65,504, and anything larger **overflows** to infinity. A norm squares its input, so it has to allow for that.
 
-**Your turn.** Write both norms for any batch in [exercises 2 and 3](../exercises/04_norm_ordering.ipynb), and meet float16 in exercise 8.
+**Your turn.** Write both norms for any batch in [exercises 2 and 3](../exercises/04_norm_ordering.ipynb), and fix an overflow in exercise 8.
 
 <!-- zh -->
 
-模型常常用 **float16**（`.half()`）来运行：内存只要 float32 的一半，能表示的数却最大只到 65504，再大就**溢出**成无穷大。归一化还得把这一点考虑进去。
+模型常常用 **float16**（`.half()`）来运行，内存只需 float32 的一半，但能表示的最大数只有 65504，再大就会**溢出**（overflow）成无穷大。归一化要对输入求平方，所以必须考虑这一点。
 
-**轮到你了**。请在[练习 2 和 3](../../exercises/zh/04_norm_ordering.ipynb) 里为任意一批数据写出这两种归一化，再到练习 8 里会一会 float16。
+**轮到你了**。请在[练习的第 2、3 题](../../exercises/zh/04_norm_ordering.ipynb)里为任意批次写出这两种归一化，再到第 8 题里修复一个溢出问题。
 """
 
 # %%
@@ -125,7 +137,7 @@ show_source(LayerNorm.formula, RMSNorm.forward, after=tr("2, 3 and 8", "2、3、
 
 # %% [markdown]
 r"""
-## What each norm throws away
+## What each norm removes
 
 With two features we can draw it. Each grey dot is a token's vector, and a line joins it to where the norm sends it.
 
@@ -133,7 +145,7 @@ With two features we can draw it. Each grey dot is a token's vector, and a line 
 
 <!-- zh -->
 
-## 它们各自丢掉了什么
+## 两种归一化各去掉了什么
 
 只有两个特征时，可以直接画出来。每个灰点是一个 token 的向量，细线把它连到归一化之后的位置。
 
@@ -150,19 +162,19 @@ plot_moves(1.5 * torch.randn(40, 2), norms)
 
 # %% [markdown]
 r"""
-RMSNorm slides each point along its ray onto a circle: it forgets the *size* and keeps the direction. LayerNorm also forgets the *mean*, so `x + 10` comes out the same as `x`, and in two dimensions that leaves only two points. Don't over-read this. With 768 features RMSNorm keeps 767 degrees of freedom and LayerNorm 766.
+RMSNorm moves each point straight towards or away from the origin, onto a circle. It removes the *size* of the vector and keeps its direction. LayerNorm also removes the *mean*, so `x + 10` gives the same result as `x`. In two dimensions that leaves only two possible points. In a real model the difference is much smaller: of 768 independent numbers, RMSNorm keeps 767 and LayerNorm keeps 766.
 
-## Is RMSNorm cheaper?
+## Is RMSNorm faster?
 
-It does less arithmetic, so it is usually called cheaper. Let's time it, both written out and as PyTorch's built-in functions.
+RMSNorm does less arithmetic, so it is often said to be faster. We time both norms, written out from their formulas and as PyTorch's built-in functions.
 
 <!-- zh -->
 
-RMSNorm 让每个点沿着自己的射线滑到一个圆上：忘掉**大小**，保留方向。LayerNorm 连**均值**也一起忘掉，所以 `x + 10` 和 `x` 的结果相同；在二维里，这样就只剩下两个点了。不过别过度解读：有 768 个特征时，RMSNorm 保留 767 个自由度，LayerNorm 保留 766 个。
+RMSNorm 把每个点沿着它与原点的连线移到一个圆上：去掉**大小**，保留方向。LayerNorm 还去掉了**均值**，所以 `x + 10` 和 `x` 的结果相同；在二维里，这样就只剩下两个可能的点。在真实的模型里，两者的差别要小得多：768 个自由度，RMSNorm 保留 767 个，LayerNorm 保留 766 个。
 
-## RMSNorm 更省吗？
+## RMSNorm 更快吗？
 
-它的运算步骤更少，所以大家都说它更省。我们来实测一下：既测按公式写出来的版本，也测 PyTorch 的内置函数。
+RMSNorm 的运算步骤更少，所以通常认为它更快。我们来实测一下：既测按公式写出的版本，也测 PyTorch 的内置函数。
 """
 
 # %% tags=["varies"]
@@ -191,39 +203,39 @@ claims(
 
 # %% [markdown]
 r"""
-The top two bars compare like with like, and there RMSNorm makes fewer passes over the numbers. The built-in functions are another race. On a CPU, `F.layer_norm` is a **fused kernel**: one routine that does all the steps while the numbers are at hand, instead of going through memory for each. That can outweigh the extra arithmetic. Read the winner off your own run, since timings differ between machines: less arithmetic is not the same as less time.
+The top two bars are written in the same way, and there RMSNorm has fewer steps that read the whole tensor. For the built-in functions, the implementation matters more than the formula. On a CPU, `F.layer_norm` is a **fused kernel**: one routine that does all the steps at once, instead of writing each step's result to memory and reading it back. That can save more time than the extra arithmetic costs. Timings differ between machines, so see which is fastest in your own run.
 
-## Two orders
+## Pre-Norm and Post-Norm
 
-A **sublayer** is one working part of a layer: attention, or the feed-forward network of lesson 5. Its output does not replace $x$ but is *added* to it. This is the **residual connection**, and the line that $x$ travels along is the **residual path**. The only question is where the norm goes:
+Each block has two **sublayers**: attention, and the feed-forward network of lesson 5. A sublayer's output does not replace $x$, but is *added* to it. This is the **residual connection**. The line that $x$ travels along is the **residual path**, and the line through the sublayer is the **branch**. There are two common **norm placements**, which papers also call Post-LN and Pre-LN:
 
 <!-- zh -->
 
-上面两条是同等条件下的比较，RMSNorm 把这些数过的遍数更少。内置函数则是另一场比赛：在 CPU 上，`F.layer_norm` 是一个**融合算子**（fused kernel），趁数据还在手边，一口气做完所有步骤，而不是每一步都把内存扫一遍；这个好处可能盖过多出来的运算。计时因机器而异，谁最快请看你自己的运行结果。要记住的是：运算少，不等于耗时少。
+最上面两条的写法相同，可以直接比较：RMSNorm 遍历整个张量的次数更少。对内置函数来说，实现方式比公式更重要。在 CPU 上，`F.layer_norm` 是一个**融合算子**（fused kernel），它一次完成所有步骤，不必把每一步的结果写入内存再读回来，由此节省的时间可能超过多做的运算。计时因机器而异，哪个最快请以你自己的运行结果为准。
 
-## 两种顺序
+## Pre-Norm 与 Post-Norm
 
-**子层**（sublayer）是一层里真正干活的部件：注意力，或者第 5 课要讲的前馈网络。子层的输出不是取代 $x$，而是**加**到 $x$ 上。这叫**残差连接**（residual connection），$x$ 一路走过的那条线叫**残差通路**（residual path）。剩下的问题只有一个，归一化放在哪里：
+每个块有两个**子层**（sublayer）：注意力，以及第 5 课要讲的前馈网络。子层的输出并不取代 $x$，而是**加**到 $x$ 上，这叫**残差连接**（residual connection）。$x$ 经过的那条线叫**残差通路**（residual path），穿过子层的那条线叫**支路**（branch）。常见的**归一化位置**（norm placement）有两种，论文里也写作 Post-LN 和 Pre-LN：
 """
 
 # %%
-plot_norm_orders()
+norm_placements()
 
 # %% [markdown]
 r"""
-Follow the thick line. In Post-Norm it runs *through* the norm; in Pre-Norm nothing stands on it.
+Follow the thick line, the residual path, from bottom to top. In Post-Norm it runs *through* the norm. In Pre-Norm the norm is on the branch, and the path meets nothing but the addition.
 
-Two things are often said, and the picture refutes both. *"Post-Norm normalises and then adds"*: it adds and then normalises. *"Pre-Norm's main path passes through the norm"*: only the branch does. **Both orders add after the sublayer.** Only the norm moves.
+The diagram corrects two common mistakes. Post-Norm does not normalise and then add: it adds and then normalises. And Pre-Norm's residual path does not pass through the norm: only its branch does. **Both add after the sublayer.** Only the norm moves.
 
-**Your turn.** Turn each picture into one line of code, in [exercises 6 and 7](../exercises/04_norm_ordering.ipynb). The library's two versions take a list of (norm, sublayer) pairs.
+**Your turn.** Write each step from memory, in [exercises 6 and 7](../exercises/04_norm_ordering.ipynb). The library's two versions take a list of (norm, sublayer) pairs.
 
 <!-- zh -->
 
-顺着粗线看：在 Post-Norm 里，它**穿过**归一化；在 Pre-Norm 里，这条线上什么都没有。
+请自下而上地看表示残差通路的粗线：在 Post-Norm 里，它**穿过**归一化；在 Pre-Norm 里，归一化位于支路上，通路上只有一次加法。
 
-有两种常见的说法，都被这张图否定了。一是“Post-Norm 先归一化，再加残差”，其实是先加、再归一化；二是“Pre-Norm 的主路径要经过归一化”，其实只有支路经过。**两种顺序的残差都加在子层之后**，变的只是归一化的位置。
+这张图纠正了两种常见的误解。一是“Post-Norm 先归一化，再加残差”，其实是先相加、再归一化；二是“Pre-Norm 的残差通路要经过归一化”，其实只有支路经过。**两种结构都在子层之后相加**，变的只是归一化的位置。
 
-**轮到你了**。请在[练习 6 和 7](../../exercises/zh/04_norm_ordering.ipynb) 里，把这两张图各写成一行代码。库里的两个版本，接受的是一串（归一化，子层）。
+**轮到你了**。请在[练习的第 6、7 题](../../exercises/zh/04_norm_ordering.ipynb)里，凭记忆写出这两种步骤。库里的两个版本接受的是由（归一化，子层）组成的列表。
 """
 
 # %%
@@ -231,18 +243,18 @@ show_source(post_norm, pre_norm, after=tr("6 and 7", "6、7"))
 
 # %% [markdown]
 r"""
-**Predict.** Suppose that the sublayer has nothing to say, and outputs zeros. What does each order do to $[1, 3]$, and to a gradient on its way back?
+**Predict.** Suppose that the sublayer outputs only zeros. What does each placement do to $[1, 3]$? And what is the gradient of the first output with respect to the two inputs?
 
 <!-- zh -->
 
-**先猜一猜**：假设子层无话可说，输出全是 0。两种顺序各会把 $[1, 3]$ 变成什么？反向传回来的梯度又会怎样？
+**先猜一猜**：假设子层的输出全是 0。两种结构各会把 $[1, 3]$ 变成什么？第一个输出对两个输入的梯度又是多少？
 """
 
 # %% tags=["reveal"]
 outputs, gradients = {}, {}
-for name, wiring in {"Post-Norm": post_norm, "Pre-Norm": pre_norm}.items():
+for name, placement in {"Post-Norm": post_norm, "Pre-Norm": pre_norm}.items():
     start = x.clone().requires_grad_()
-    outputs[name] = wiring(start, [(LayerNorm(2), torch.zeros_like)])
+    outputs[name] = placement(start, [(LayerNorm(2), torch.zeros_like)])
     outputs[name][0].backward()  # how does output 0 depend on the inputs? // 第 0 个输出怎样随输入变化？
     gradients[name] = start.grad
 
@@ -250,28 +262,32 @@ table("", {tr("Output", "输出"): outputs, tr("Gradient", "梯度"): gradients}
 
 # %% [markdown]
 r"""
-Training sends gradients backwards through the layers, which is called **backpropagation**. Pre-Norm hands both the vector and the gradient on untouched. Post-Norm rewrites both even when the sublayer does nothing. (LayerNorm's output does not change if you add one number to every feature, or scale the whole vector. So it passes back no gradient in those two directions. With only two features nothing is left, as here. With many features, the rest of the gradient gets through, rescaled.)
+Pre-Norm passes the vector forwards unchanged, and in backpropagation it passes the gradient backwards unchanged. Post-Norm changes both, even when the sublayer does nothing.
 
-## What depth does
+Here Post-Norm's gradient is zero. LayerNorm's output stays the same if you add one number to every feature, or if you scale the whole vector, so there is no gradient in those two directions. With only two features, there is no other direction. With many features, the rest of the gradient gets through, divided by the input's standard deviation.
 
-Stack these steps, and the difference adds up. We build untrained models of up to 48 layers, and send one batch through. Their weights are random numbers of a size at which a matrix neither grows nor shrinks a vector, the **Xavier initialisation** that analyses of this question use. We measure two things in each layer: the size of the vectors on the residual path (the **activations**), and the size of the gradient of the layer's last matrix.
+## The effect of depth
 
-**Predict.** In which order do the activations grow from layer to layer?
+In a deep model this difference is repeated in every layer. We build untrained models with $d_\text{model} = 32$ and up to 48 layers, and send one batch through them. Their matrices are random, with entries of a size that keeps a vector about as large as it was. This is the **Xavier initialisation**, which analyses of this question use. First we measure the size of the vectors on the residual path, the **activations**, after each layer.
+
+**Predict.** With which placement do the activations grow from layer to layer?
 
 <!-- zh -->
 
-训练时，梯度要一层层往回传，这叫**反向传播**（backpropagation）。Pre-Norm 把向量和梯度都原封不动地交给下一站；Post-Norm 即使子层什么也没做，也会把两者都改写一遍。（给所有特征加上同一个数，或者把整个向量放大，LayerNorm 的输出都不变，所以沿这两个方向没有梯度传回去。这里只有两个特征，梯度便一点也不剩；特征很多时，其余方向的梯度经过缩放，仍能传回去。）
+Pre-Norm 在前向计算时原样传递向量，在反向传播时也原样传递梯度。Post-Norm 即使子层什么也没做，也会改变这两者。
 
-## 深度带来了什么
+这里 Post-Norm 的梯度是 0。给所有特征加上同一个数，或者把整个向量放大，LayerNorm 的输出都不变，所以这两个方向上没有梯度；而只有两个特征时，再没有别的方向了。特征很多时，其余方向的梯度仍能传回去，只是要除以输入的标准差。
 
-把这样的步骤叠起来，差别就会累积。我们搭建最多 48 层的未训练模型，送入一批数据。权重是随机数，其大小恰好使向量乘过矩阵之后既不变大也不变小，这就是研究这个问题时常用的 **Xavier 初始化**。我们在每一层测两个量：残差通路上向量（即**激活值**，activation）的大小，以及这一层最后一个矩阵的梯度大小。
+## 深度的影响
 
-**先猜一猜**：哪种顺序的激活值会逐层变大？
+在深层模型里，这个差别每一层都要重复一次。我们搭建 $d_\text{model} = 32$、最多 48 层的未训练模型，输入一个批次。各个矩阵是随机的，其元素的大小使向量乘过矩阵之后大小基本不变，这叫 **Xavier 初始化**，分析这个问题的论文常用它。我们先测量每一层之后残差通路上向量的大小，这些向量称为**激活值**（activation）。
+
+**先猜一猜**：哪种结构的激活值会逐层变大？
 """
 
 # %% tags=["reveal"]
-ORDERS = {"Pre-Norm": "pre", "Post-Norm": "post"}
-deep = over_seeds(lambda order: depth.layer_by_layer(order, 48), ORDERS, SEEDS)
+PLACEMENTS = {"Pre-Norm": "pre", "Post-Norm": "post"}
+deep = over_seeds(lambda order: deep_decoders.layer_by_layer(order, 48), PLACEMENTS, SEEDS)
 activations = measure(lambda run: run[0], deep)
 
 plot_curves(activations, xlabel=tr("layer", "层"), ylabel=tr("activation size (root mean square)", "激活值大小（均方根）"))
@@ -292,19 +308,19 @@ claims(
 
 # %% [markdown]
 r"""
-Lines are means of five seeds, and bands their range. It is *Pre*-Norm whose activations grow: every layer adds to the path and nothing resets it, so the size climbs roughly as the square root of the depth. That is why a Pre-Norm model needs one **final norm** after its last layer, a part that diagrams often leave out.
+Each line is the mean of five seeds, and its band is their range. It is *Pre*-Norm whose activations grow: every layer adds to the residual path, and nothing normalises the sum. A sum of $N$ unrelated vectors is about $\sqrt N$ times as large as one of them, which gives this curve its shape. That is why a Pre-Norm model has a **final norm** after its last block.
 
 <!-- open -->
 
-Now the gradients. First the last layer's, in models of different depths:
+The final norm divides by that $\sqrt N$. So in a Pre-Norm model of $N$ layers, a change in the last layer's output should reach the model's output divided by about $\sqrt N$. In Post-Norm, the last layer's output is added to a vector of size 1, whatever $N$ is. We test this on the gradient of the last layer's last matrix, in models of different depths. We also take one small training step on all layers, and measure how far the model's final vectors move.
 
 <!-- zh -->
 
-曲线是五个种子的平均值，色带是它们的范围。激活值越来越大的反而是 **Pre**-Norm：每一层都往通路上加东西，却没有谁把它拉回来，于是大小大致按深度的平方根增长。正因如此，Pre-Norm 模型必须在最后一层之后再加一个**末端归一化**（final norm），示意图里常常漏画这个部件。
+曲线是五个种子的平均值，色带是它们的范围。激活值越来越大的是 **Pre**-Norm：每一层都往残差通路上加一项，而这个和从不被归一化。$N$ 个互不相关的向量之和，大小约为单个向量的 $\sqrt N$ 倍，曲线的形状就是这样来的。正因如此，Pre-Norm 模型在最后一个块之后还有一个**最终归一化层**（final norm）。
 
 <!-- open -->
 
-再来看梯度。先看不同深度的模型里，最后一层的梯度：
+最终归一化层除掉的正是这个 $\sqrt N$。所以在 $N$ 层的 Pre-Norm 模型里，最后一层输出的变化传到模型的输出时，应当缩小到约 $1/\sqrt N$。在 Post-Norm 里，不论 $N$ 是多少，最后一层的输出都是加到一个大小为 1 的向量上。我们在不同深度的模型里测量最后一层最后一个矩阵的梯度，来检验这一点。另外，再让所有的层一起做一次很小的更新，看模型最终的向量改变了多少。
 """
 
 # %% tags=["reveal"]
@@ -312,15 +328,24 @@ DEPTHS = [2, 6, 12, 24]
 
 
 def last_gradients(order):
-    return [depth.layer_by_layer(order, n_layers)[1][-1] for n_layers in DEPTHS]
+    return [deep_decoders.layer_by_layer(order, n_layers)[1][-1] for n_layers in DEPTHS]
 
 
-last = over_seeds(last_gradients, ORDERS, SEEDS)
-plot_curves(last, x=DEPTHS, xlabel=tr("depth of the model", "模型的层数"), ylabel=tr("last layer's gradient", "最后一层的梯度大小"))
+last = over_seeds(last_gradients, PLACEMENTS, SEEDS)
+plot_curves(last, x=DEPTHS, xlabel=tr("number of layers", "模型的层数"), ylabel=tr("size of the last layer's gradient", "最后一层的梯度大小"))
+
+# %% tags=["reveal", "varies"]
+changes = {}
+for n in (2, 24):
+    settings = {name: (order, n) for name, order in PLACEMENTS.items()}
+    changes[tr(f"{n} layers", f"{n} 层")] = over_seeds(deep_decoders.output_change, settings, SEEDS)
+
+table(tr("Change of the output after one step", "一次更新之后输出的变化"), changes, style=".3f")
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
 pre_last, post_last = torch.tensor(list(last.values()))
+(shallow_pre, shallow_post), (deep_pre, deep_post) = torch.tensor([list(column.values()) for column in changes.values()]).mean(dim=-1)
 claims(
     (
         tr("Pre-Norm's falls by over 40% from the shallowest to the deepest.", "从最浅到最深，Pre-Norm 的梯度下降四成以上。"),
@@ -330,42 +355,50 @@ claims(
         tr("In the deepest, Post-Norm's is over twice as large.", "在最深的模型里，Post-Norm 的是它的两倍以上。"),
         post_last[:, -1] > 2 * pre_last[:, -1],
     ),
+    (
+        tr("With 2 layers, one step moves both outputs about equally.", "2 层时，一次更新对两者输出的改变差不多。"),
+        0.5 < shallow_post / shallow_pre < 1.5,
+    ),
+    (
+        tr("With 24, it moves Post-Norm's over twice as far.", "24 层时，它对 Post-Norm 的改变是 Pre-Norm 的两倍以上。"),
+        deep_post > 2 * deep_pre,
+    ),
 )
 
 # %% [markdown]
 r"""
-Pre-Norm's falls as the model deepens: the final norm divides by the grown activations, so each layer's share of the output shrinks. Post-Norm's stays large. A Post-Norm layer's grip on the output does not loosen when there are more layers, so one update that moves them all moves the output a long way. This agrees with Xiong et al. (2020, arXiv:2002.04745).
+As expected, Pre-Norm's last gradient falls as the model gets deeper, and Post-Norm's does not. This agrees with Xiong et al. (2020). The table shows why it matters. With 2 layers, one step changes both models about equally. With 24, the same step changes Post-Norm's output several times as much. So we should expect a deep Post-Norm model to need a smaller learning rate.
 
 <!-- open -->
 
-It is often said that *Post-Norm's gradients vanish in the early layers*. In untrained models of 48 layers and width 32, we divide the gradient of the first 12 layers by that of the last 12, with 16 seeds. Vanishing would put every dot near 0.
+It is also often said that *Post-Norm's gradients vanish in the early layers*. In models of 48 layers, we divide the gradient of the first 12 layers by that of the last 12, for 16 seeds. If the gradient vanishes, every ratio will be far below 1.
 
 <!-- zh -->
 
-模型越深，Pre-Norm 的梯度越小：末端归一化要除以变大了的激活值，每一层在输出里所占的份额就小了。Post-Norm 的却始终很大。层数再多，Post-Norm 每一层对输出的影响力也不减，于是所有层一起更新一步，输出就会被推出去很远。这与 Xiong 等人（2020，arXiv:2002.04745）的分析一致。
+果然，模型越深，Pre-Norm 最后一层的梯度越小，Post-Norm 的则不然，这与 Xiong 等（2020）的分析一致。表格说明了它的影响：只有 2 层时，一次更新对两种模型的改变差不多；到了 24 层，同样的一次更新对 Post-Norm 输出的改变是 Pre-Norm 的好几倍。由此可以预期，深层的 Post-Norm 模型需要更小的学习率。
 
 <!-- open -->
 
-常有人说，**Post-Norm 靠前几层的梯度会消失**。我们在 48 层、宽度为 32、未经训练的模型里，用前 12 层的梯度除以后 12 层的梯度，重复 16 个种子。如果梯度真的消失，每个点都应当贴近 0。
+还有一种常见的说法：**Post-Norm 的浅层会出现梯度消失**（vanishing gradient）。我们在 48 层的模型里，用前 12 层的梯度除以后 12 层的梯度，重复 16 个种子。如果梯度确实消失，每个比值都应当远小于 1。
 """
 
 
 # %% tags=["reveal"]
 def early_over_late(order):
-    _, by_layer = depth.layer_by_layer(order, 48)
+    _, by_layer = deep_decoders.layer_by_layer(order, 48)
     return sum(by_layer[:12]) / sum(by_layer[-12:])
 
 
-ratios = over_seeds(early_over_late, ORDERS, range(SEEDS[0], SEEDS[0] + 16))
-plot_bars(ratios, median=True, xlabel=tr("early ÷ late; a dot for each seed", "前 ÷ 后；每个点是一个种子"), ylabel=tr("order", "顺序"))
+ratios = over_seeds(early_over_late, PLACEMENTS, range(SEEDS[0], SEEDS[0] + 16))
+plot_ratios(ratios, xlabel=tr("early gradient ÷ late gradient; a dot for each seed", "浅层梯度 ÷ 深层梯度，每个点是一个种子"), ylabel=tr("norm placement", "归一化位置"))
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
 pre_ratios, post_ratios = ratios.values()
 claims(
     (
-        tr("Post-Norm's ratio is below 1 with some seeds, and above 1 with others.", "Post-Norm 的比值，有的种子小于 1，有的种子大于 1。"),
-        min(post_ratios) < 1 < max(post_ratios),
+        tr("Post-Norm's median ratio is below 0.5.", "Post-Norm 比值的中位数小于 0.5。"),
+        torch.tensor(post_ratios).median() < 0.5,
     ),
     (
         tr("Its highest is over 5 times its lowest.", "其中最高的是最低的 5 倍以上。"),
@@ -379,156 +412,149 @@ claims(
 
 # %% [markdown]
 r"""
-In these narrow models, it depends on the seed. Post-Norm's early gradients are *erratic*: several times smaller than the late ones in one model, and larger in the next, because they come through up to a hundred norms, each of which rescales them. Pre-Norm's come down the open residual path, and the early layers always get the larger share.
+With most seeds, Post-Norm's early layers do get a smaller gradient than its late ones, typically several times smaller. But the ratio varies widely between seeds, because the gradient has passed through up to a hundred norms, each of which rescales it. Pre-Norm's gradient comes down the residual path, and its early layers get the larger gradient with every seed.
 
-This does not refute the claim for models of a real size. Takase et al. (2022), listed at the end of this lesson, report that Post-Norm's gradients do vanish in theirs.
+These models are very small, and untrained. Takase et al. (2022), listed at the end of this lesson, report vanishing gradients in Post-Norm models of a realistic size.
 
 <!-- open -->
 
-Move the depth, and switch the order:
+Change the depth and the placement to see the gradient of every layer, for one seed:
 
 <!-- zh -->
 
-在这些很窄的模型里，这要看种子。Post-Norm 靠前几层的梯度**飘忽不定**：在这个模型里只有后几层的几分之一，换个模型又比后几层还大，因为它们最多要穿过近百个归一化，每过一个就被缩放一次。Pre-Norm 的梯度则沿着畅通的残差通路直达，靠前的层分到的总是更多。
+对多数种子来说，Post-Norm 浅层的梯度确实比深层的小，通常只有几分之一。但这个比值在不同种子之间相差很大，因为梯度最多要穿过近百个归一化层，每过一个就被缩放一次。Pre-Norm 的梯度可以沿残差通路直达，在每个种子下都是浅层的梯度更大。
 
-这并不能否定上述说法对实际规模的模型成立。Takase 等（2022，见本课末尾）就报告说，在他们的模型里，Post-Norm 确实出现了梯度消失。
+这里的模型很小，而且没有训练过。Takase 等（2022，见本课末尾）在实际规模的 Post-Norm 模型里也观察到了梯度消失。
 
 <!-- open -->
 
-拖动层数，切换顺序，自己看看：
+改变层数和归一化位置，看看一个种子下每一层的梯度：
 """
 
 
 # %% tags=["reveal", "live"]
 def gradients_of(order, n_layers):
     torch.manual_seed(0)
-    return depth.layer_by_layer(order, n_layers)[1]
+    return deep_decoders.layer_by_layer(order, n_layers)[1]
 
 
 depth_figure(gradients_of)
 
 # %% [markdown]
 r"""
-## The race
+## A learning-rate sweep
 
-Now we train 12-layer models on lesson 1's language. A race at one learning rate would tell us little, since each order may like another rate. So we run a **sweep**: every contestant at three rates, with three seeds each.
+Now we train such models on lesson 1's toy language. They have 6 layers, like the original Transformer's decoder. A comparison at one learning rate would tell us little, since each placement may work best at a different rate. So we run a **sweep**: every model at four learning rates, with three seeds each.
 
-The original Transformer, which is Post-Norm, used **warm-up**: start the rate near zero and raise it gradually. That also lowers the *average* rate, which alone might be what helps. So we add a **control**, the same rates played backwards: same average, no gentle start.
+The original Transformer, which is Post-Norm, used **warm-up**: the learning rate starts near zero and rises gradually. That also lowers the *average* rate, and perhaps this alone is what helps. So we add a **control**, the same rates in reverse order. It has the same average, but starts at the full rate. Both placements get all three **schedules**.
 
 <!-- zh -->
 
-## 比一比
+## 学习率搜索
 
-现在用第 1 课的小语言训练 12 层的模型。只比一种学习率说明不了什么，因为两种顺序各有各喜欢的学习率。所以我们做一次**扫描**（sweep）：每位选手都试三种学习率，每种三个种子。
+现在用第 1 课的玩具语言训练这样的模型，层数与最初的 Transformer 的解码器相同，都是 6 层。只在一个学习率下比较说明不了什么，因为两种结构的最佳学习率可能不同。所以我们做一次**学习率搜索**（learning-rate sweep）：每种模型都试四个学习率，每个学习率三个种子。
 
-最初的 Transformer 是 Post-Norm 的，它用了**预热**（warm-up）：学习率从接近 0 开始，逐渐升高。可预热同时也压低了**平均**学习率，说不定起作用的只是这一点。所以我们加一个**对照组**（control）：把同一串学习率倒着用，平均值一样，却没有温和的开头。
+最初的 Transformer 是 Post-Norm 结构，它用了**预热**（warm-up）：学习率从接近 0 开始逐渐升高。但预热同时也降低了**平均**学习率，起作用的也许只是这一点。所以我们加一个**对照组**（control），把同一串学习率倒序使用：平均值相同，但一开始就是完整的学习率。两种结构都使用这三种**学习率调度**（schedule）。
 """
 
 # %%
-STEPS = 80
-steady = torch.ones(STEPS)
-warm_up = (torch.arange(1, STEPS + 1) / 30).clamp(max=1)  # clamp: never above 1 // clamp：不超过 1
-backwards = warm_up.flip(0)
+STEPS = 150
+warm_up = (torch.arange(1, STEPS + 1) / 60).clamp(max=1)  # clamp: never above 1 // clamp：不超过 1
+schedules = {
+    tr("constant", "恒定"): torch.ones(STEPS),
+    tr("warm-up", "预热"): warm_up,
+    tr("warm-up in reverse (control)", "倒序的预热（对照组）"): warm_up.flip(0),
+}
 
-shapes = {tr("steady", "恒定"): steady, tr("warm-up", "预热"): warm_up, tr("backwards", "倒着用"): backwards}
-plot_curves(shapes, xlabel=tr("training step", "训练步数"), ylabel=tr("share of the full rate", "占完整学习率的比例"))
+plot_curves(schedules, xlabel=tr("training step", "训练步数"), ylabel=tr("fraction of the full learning rate", "占完整学习率的比例"))
 
 # %% [markdown]
 r"""
-Two levels will help us read the curves. The entropy is the best possible loss. The **unigram loss** is what you get by ignoring the context and knowing only how common each character is.
+Two levels will help us to read the result. The entropy floor is the lowest possible loss. The **unigram loss** is the loss of a model that ignores its input, and knows only how common each token is.
 
-**Predict.** At which of the rates 0.003, 0.01 and 0.03 does each contestant learn? Who is quickest at the lowest rate? The runs take about half a minute.
+**Predict.** At which of the rates 0.001, 0.003, 0.01 and 0.03 does each placement learn? Does warm-up help both? The 72 runs take about 20 seconds.
 
 <!-- zh -->
 
-有两条水平线可以帮我们读图：熵是损失的下限；**一元损失**（unigram loss）则是完全不看上文、只知道每个字有多常见时的损失。
+图里有两条水平的参考线：熵下限是损失能达到的最低值；**一元语法模型的损失**（unigram loss）则是完全不看输入、只知道每个 token 有多常见时的损失。
 
-**先猜一猜**：在 0.003、0.01、0.03 这三种学习率下，各位选手分别在哪几种下学得会？学习率最低时，谁学得最快？下面的训练大约需要半分钟。
+**先猜一猜**：在 0.001、0.003、0.01、0.03 这四个学习率中，两种结构各在哪几个下学得会？预热对两者都有帮助吗？这 72 次训练大约需要 20 秒。
 """
 
 # %% tags=["reveal", "varies"]
-RATES = [0.003, 0.01, 0.03]
-contestants = {
-    "Pre-Norm": ("pre", steady),
-    "Post-Norm": ("post", steady),
-    tr("Post-Norm, warm-up", "Post-Norm，预热"): ("post", warm_up),
-    tr("Post-Norm, backwards", "Post-Norm，倒着用"): ("post", backwards),
-}
-curves = depth.sweep(contestants, RATES, SEEDS[:3])
+RATES, N_LAYERS = [0.001, 0.003, 0.01, 0.03], 6
+final_losses = deep_decoders.final_losses(PLACEMENTS, schedules, RATES, SEEDS[:3], N_LAYERS)
 
-levels = {tr("entropy floor", "熵下限"): grammar.entropy(), tr("unigram loss", "一元损失"): depth.corpus().unigram_loss()}
-plot_losses({f"lr = {rate}": curves[rate] for rate in RATES}, levels, panels=True)
+levels = {tr("entropy floor", "熵下限"): toy_language.entropy(), tr("unigram loss", "一元语法模型的损失"): toy_language.unigram_loss()}
+plot_sweep(final_losses, RATES, levels)
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
-ends = torch.stack([torch.stack(list(curves[rate].values())) for rate in RATES])[..., -10:].mean(-1)
-stalled = ends > depth.corpus().unigram_loss() - 0.6  # (rates, contestants, seeds)
+pre_ends, post_ends = (torch.stack(list(panel.values())) for panel in final_losses.values())
+post_means = post_ends.mean(dim=1)  # (schedules, rates)
+third = min(2, len(RATES) - 1)
 claims(
     (
-        tr("At the lowest rate all four learn.", "学习率最低时，四位选手都学得会。"),
-        ~stalled[0],
+        tr("At the two lower rates, Post-Norm's mean loss is under 2 with every schedule.", "在较低的两个学习率下，Post-Norm 在每种调度下的平均损失都低于 2。"),
+        post_means[:, :2] < 2,
     ),
     (
-        tr("There, Pre-Norm is the slowest on average.", "此时，Pre-Norm 平均学得最慢。"),
-        ends[0].mean(dim=-1).argmax() == 0,
+        tr("At the third, it stays near the unigram loss; so does the control.", "在第三个学习率下，它停在一元语法模型的损失附近，对照组也一样。"),
+        post_means[[0, 2], third] > toy_language.unigram_loss() - 0.2,
     ),
     (
-        tr("At the middle rate, Post-Norm stalls on most seeds; so does the control.", "中等学习率下，Post-Norm 多数种子停滞，对照组也一样。"),
-        stalled[len(RATES) // 2, [1, 3]].float().mean(dim=-1) > 0.5,
+        tr("With warm-up it ends over 0.3 lower there.", "加上预热，它的损失要低 0.3 以上。"),
+        post_means[1, third] < post_means[[0, 2], third] - 0.3,
     ),
     (
-        tr("With warm-up it learns there.", "加上预热，它在这个学习率下学得会。"),
-        ~stalled[len(RATES) // 2, 2],
+        tr("At the highest rate, its mean stays over 2.3 even with warm-up.", "在最高的学习率下，即使预热，它的平均损失也高于 2.3。"),
+        post_means[:, -1] > 2.3,
     ),
     (
-        tr("At the highest rate, warm-up is not enough on most seeds.", "学习率最高时，多数种子光靠预热已经不够。"),
-        stalled[-1, 2].float().mean() > 0.5,
-    ),
-    (
-        tr("Pre-Norm learns at the middle rate, and does best at the highest.", "Pre-Norm 在中间的学习率下学得会，在最高的学习率下表现最好。"),
-        ~stalled[len(RATES) // 2, 0] & (ends[-1].mean(dim=-1).argmin() == 0),
+        tr("Pre-Norm's mean loss is under 2 at every rate, with every schedule.", "Pre-Norm 在每个学习率、每种调度下的平均损失都低于 2。"),
+        pre_ends.mean(dim=1) < 2,
     ),
 )
 
 # %% [markdown]
 r"""
-Read the panels from left to right.
+Each mark is one seed, and the lines join the means.
 
-- **At 0.003 everyone learns**, Post-Norm without any warm-up. And Pre-Norm is the *slowest*. One possible reason is its smaller gradient in the last layer, but we measured that with other initial weights, and this run does not test it.
-- **At 0.01 Post-Norm stalls.** It does not blow up. Its loss goes flat at just the unigram level, the mark of a model that gives one answer whatever it reads. Warm-up rescues it and the backwards control does not, so the cure is the gentle *start*, not the lower average. (The control's curve lies on top of Post-Norm's.) With warm-up, Post-Norm even ends lower than Pre-Norm, on average.
-- **At 0.03 warm-up is not enough.** Pre-Norm has reached the edge of its range too: it still makes headway, but slowly, and not with every seed.
+- **At the two lower rates, both placements learn**, even without warm-up.
+- **At 0.01, Post-Norm fails without warm-up.** Its loss stays at the unigram level, so it has learned nothing from its input. The control fails in the same way, while with warm-up it begins to learn. So what helps is the low rate at the *start*, not the lower average.
+- **At 0.03, warm-up is not enough for Post-Norm.** Pre-Norm is past its best rate too, but it still learns, with any of the three schedules.
 
-So Post-Norm is not broken, and Pre-Norm is not simply better. Without warm-up, Pre-Norm works over a *wider range* of rates, which matters when one run is too expensive to repeat. Whether its range is also wider than that of Post-Norm with warm-up, these runs hardly show: only the last panel suggests it, and we did not try Pre-Norm with warm-up. Try other `RATES`: where does each contestant's range end?
+So Post-Norm can be trained, but Pre-Norm works over a *wider range* of learning rates and depends much less on warm-up. That matters when one run is too expensive to repeat. These are 150 steps of very small models, so they do not tell us which placement is better after long training. The limits also move with the depth and the initialisation: set `N_LAYERS` to 2 or to 12, and see where Post-Norm fails.
 
 ## Recap
 
-- LayerNorm removes a vector's mean and size; RMSNorm only its size. $\epsilon$ goes inside the root. Which is faster depends on the kernel.
-- Both orders add the residual after the sublayer. Post-Norm puts the norm on the residual path, Pre-Norm on the branch.
-- Pre-Norm's activations grow with depth, so it needs a final norm; its last layers' gradients shrink with depth.
-- Deep Post-Norm trains at a low rate, and stalls at the unigram loss at a high one. Warm-up widens its range. Pre-Norm has a wide range without warm-up.
-- Trained weights belong to one order and one norm. Lesson 7 swaps them in real models, and measures the damage.
+- LayerNorm removes a vector's mean and size, and RMSNorm only its size. $\epsilon$ goes inside the root. Which is faster depends on the implementation.
+- Both placements add after the sublayer. Post-Norm puts the norm on the residual path, and Pre-Norm puts it on the branch.
+- Pre-Norm's activations grow with depth, so it has a final norm, and its last layer's gradient shrinks with depth.
+- One training step changes a deep Post-Norm model more. It fails at learning rates that Pre-Norm tolerates, and warm-up removes only part of that difference.
+- Trained weights work only with the placement that they were trained with. Lesson 7 changes it in real models, and measures the damage.
 
-The exercises have you write both norms and both steps, and take up the discussion question on gradient flow. In lesson 5 we have all the parts, and build the block.
+The exercises have you write both norms and both steps, and take up the discussion question on gradient flow. Lesson 5 adds the remaining parts, and builds the whole decoder.
 
 <!-- zh -->
 
-请从左往右读这三张图。
+每个点是一个种子，折线连接的是平均值。
 
-- **0.003 时，大家都学得会**，Post-Norm 不预热也行。学得**最慢**的反倒是 Pre-Norm。这也许与它最后一层的梯度较小有关，但那是用另一种初始化测得的，本实验并没有检验这一点。
-- **0.01 时，Post-Norm 停滞了**。它并没有爆炸，而是恰好在一元损失上走平：这说明不管读到什么，它都给出同一个答案。预热救得了它，倒着用的对照组却救不了，可见起作用的是温和的**开头**，而不是较低的平均值。（对照组的曲线与 Post-Norm 的重叠在一起。）加上预热之后，Post-Norm 最终的平均损失甚至比 Pre-Norm 还低。
-- **0.03 时，预热也不够用了**。Pre-Norm 也到了它范围的边缘：虽然还在进步，却很慢，而且不是每个种子都行。
+- **在较低的两个学习率下，两种结构都学得会**，不预热也可以。
+- **学习率为 0.01 时，不预热的 Post-Norm 训练失败**。它的损失停在一元语法模型的水平，说明它没有从输入中学到任何东西。对照组同样失败，加了预热的却开始学习了。可见起作用的是**开头**较低的学习率，而不是较低的平均值。
+- **学习率为 0.03 时，预热对 Post-Norm 也不够了**。这个学习率对 Pre-Norm 同样偏高，但在三种调度下它都仍在学习。
 
-所以 Post-Norm 并不是错的，Pre-Norm 也不是处处更好，只是在不预热时，它能用的学习率**范围更宽**；当训练一次代价太高、无法反复尝试时，这一点很重要。至于它的范围是否也比加了预热的 Post-Norm 更宽，本实验很难说明：只有最后一张图支持这一点，而且我们没有试过给 Pre-Norm 加预热。不妨换几个 `RATES` 试试：每位选手的范围到哪里为止？
+可见 Post-Norm 是可以训练的，只是 Pre-Norm 适用的学习率**范围更宽**，对预热的依赖也小得多。当一次训练代价太高、无法反复尝试时，这一点很重要。这里只是把很小的模型训练了 150 步，不能说明长时间训练之后哪种结构更好。这些界限还会随深度和初始化而变：把 `N_LAYERS` 改成 2 或 12，看看 Post-Norm 在哪里开始失败。
 
 ## 小结
 
 - LayerNorm 去掉向量的均值和大小，RMSNorm 只去掉大小。$\epsilon$ 在根号里面。谁更快，取决于算子的实现。
-- 两种顺序的残差都加在子层之后。Post-Norm 把归一化放在残差通路上，Pre-Norm 把它放在支路上。
-- Pre-Norm 的激活值随深度增长，所以需要末端归一化；它最后几层的梯度随深度减小。
-- 深层 Post-Norm 在低学习率下能训练，学习率一高就停滞在一元损失上。预热能放宽它的范围；Pre-Norm 不预热也有较宽的范围。
-- 训练好的权重只认它那一种顺序和那一种归一化。第 7 课会在真实模型上把它们换掉，量一量后果。
+- 两种结构都在子层之后相加。Post-Norm 把归一化放在残差通路上，Pre-Norm 把它放在支路上。
+- Pre-Norm 的激活值随深度增长，所以它带有最终归一化层；它最后一层的梯度随深度减小。
+- 一次更新对深层 Post-Norm 模型的改变更大。在 Pre-Norm 还能承受的学习率下，它就会训练失败；预热只能弥补一部分差距。
+- 训练好的权重只适用于训练时的归一化位置。第 7 课会在真实的模型里改动它，并测量后果。
 
-本课练习会让你写出两种归一化和两种残差步骤，并回答关于梯度流动的思考题。到第 5 课，零件就备齐了，我们来组装整个块。
+本课练习会让你写出两种归一化和两种残差步骤，并回答关于梯度流动的思考题。第 5 课会补上其余的部件，搭出完整的解码器。
 """
 
 # %% [markdown]
@@ -536,16 +562,16 @@ r"""
 ## Further reading
 
 - Zhang and Sennrich (2019), [Root Mean Square Layer Normalization](https://arxiv.org/abs/1910.07467). The paper calls LayerNorm's removal of the mean re-centering and its removal of the size re-scaling, and argues that only the second is needed. Compare the time that it saves there with your own timings, which depended on the kernel.
-- Xiong et al. (2020), [On Layer Normalization in the Transformer Architecture](https://arxiv.org/abs/2002.04745). Our Pre-Norm and Post-Norm are called Pre-LN and Post-LN here. The paper derives what you measured in untrained models, that the last layer's gradient shrinks with depth only in Pre-LN, and uses this to explain why Post-LN needs warm-up.
-- Liu et al. (2020), [Understanding the Difficulty of Training Transformers](https://arxiv.org/abs/2004.08249). You saw that a Post-Norm layer keeps a large influence on the output, however deep the model is. The paper calls this a heavy dependency on the residual branch (the sublayer's side of the sum), and argues that the main cause of unstable training is the resulting amplification of small weight updates, not unbalanced gradients.
-- Takase et al. (2022), [B2T Connection: Serving Stability and Performance in Deep Transformers](https://arxiv.org/abs/2206.00330). The authors find that the norms of a deep Post-LN model cause vanishing gradients in the layers near the input, and they add a connection that bypasses every norm of a layer except the last. In your untrained models the early gradients depended on the seed, so compare their models and settings with ours before you generalise from either result.
+- Xiong et al. (2020), [On Layer Normalization in the Transformer Architecture](https://arxiv.org/abs/2002.04745). The paper derives what you measured in untrained models, that the last layer's gradient shrinks with depth only in Pre-LN, and uses this to explain why Post-LN needs warm-up.
+- Liu et al. (2020), [Understanding the Difficulty of Training Transformers](https://arxiv.org/abs/2004.08249). You measured that one small step moves the output of a deep Post-Norm model further. The paper calls this the amplification effect, traces it to a heavy dependency on the residual branch, and argues that it is the main cause of unstable training, rather than unbalanced gradients.
+- Takase et al. (2022), [B2T Connection: Serving Stability and Performance in Deep Transformers](https://arxiv.org/abs/2206.00330). The authors find that the norms of a deep Post-LN model cause vanishing gradients in the layers near the input, and they add a connection that bypasses every norm of a layer except the last. Compare their plots of the gradient in each layer with the live figure above.
 
 <!-- zh -->
 
 ## 延伸阅读
 
 - Zhang 和 Sennrich（2019），[Root Mean Square Layer Normalization](https://arxiv.org/abs/1910.07467)。文中把 LayerNorm 去掉均值和去掉大小这两个作用分别称为重新中心化（re-centering）和重新缩放（re-scaling），并认为只有后者是必需的。可以把文中节省的时间与你的计时结果对照，注意快慢还取决于算子（kernel）的实现。
-- Xiong 等（2020），[On Layer Normalization in the Transformer Architecture](https://arxiv.org/abs/2002.04745)。本课的 Pre-Norm 和 Post-Norm 在文中写作 Pre-LN 和 Post-LN。论文从理论上推导了你在未训练的模型上测到的现象：只有 Pre-LN 最后一层的梯度随深度增加而减小；作者据此解释了 Post-LN 为什么需要预热（warm-up）。
-- Liu 等（2020），[Understanding the Difficulty of Training Transformers](https://arxiv.org/abs/2004.08249)。本课看到，无论模型多深，Post-Norm 的每一层对输出都有很大的影响，文中称之为过度依赖残差分支（residual branch），即子层所在的那条支路。作者认为，微小的参数更新因此被放大，这种放大效应（amplification effect）才是训练不稳定的主因，而非梯度不均衡。
-- Takase 等（2022），[B2T Connection: Serving Stability and Performance in Deep Transformers](https://arxiv.org/abs/2206.00330)。作者发现，在深层 Post-LN 模型中，归一化会使靠近输入的层出现梯度消失（vanishing gradient），于是在每层增加一条连接，绕过除最后一个以外的所有归一化。而在本课未训练的模型里，浅层梯度的大小因随机种子而异，所以下一般性的结论之前，应先比较两者的模型和实验设置。
+- Xiong 等（2020），[On Layer Normalization in the Transformer Architecture](https://arxiv.org/abs/2002.04745)。论文从理论上推导了你在未训练的模型上测到的现象：只有 Pre-LN 最后一层的梯度随深度增加而减小；作者据此解释了 Post-LN 为什么需要预热（warm-up）。
+- Liu 等（2020），[Understanding the Difficulty of Training Transformers](https://arxiv.org/abs/2004.08249)。本课测到，一次很小的更新对深层 Post-Norm 模型的输出改变更大，文中称之为放大效应（amplification effect），并把它归因于对残差支路（residual branch）的过度依赖。作者认为，这才是训练不稳定的主因，而非梯度不均衡。
+- Takase 等（2022），[B2T Connection: Serving Stability and Performance in Deep Transformers](https://arxiv.org/abs/2206.00330)。作者发现，在深层 Post-LN 模型中，归一化会使靠近输入的层出现梯度消失（vanishing gradient），于是在每层增加一条连接，绕过除最后一个以外的所有归一化。可以把文中各层梯度的曲线与本课的交互图对照。
 """
