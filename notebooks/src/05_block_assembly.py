@@ -2,12 +2,12 @@
 r"""
 # 5 · Assembling the block
 
-A large language model is one small **block** (a layer), repeated. We now have nearly all of its parts: masked attention, a norm and a residual connection. **How few lines does it take to put them together, and would you recognise them in a stranger's code?**
+A large language model is one small **block** (a layer), repeated many times. We now have most of its parts: masked attention, a norm and a residual connection. **How few lines does it take to put them together, and would you recognise them in someone else's code?**
 
 In about an hour you will be able to:
 
 - write the six steps of a decoder block, and give the shape at each;
-- explain heads, SwiGLU and the merged mask;
+- explain multi-head attention, the feed-forward network and positional encoding;
 - stack blocks into a language model, train it, follow a sentence through it, and sample from it;
 - find the mask, the norms and the residuals in a block that you have never seen.
 
@@ -15,12 +15,12 @@ In about an hour you will be able to:
 
 # 5 · 组装解码器块
 
-大语言模型，就是把同一个**块**（block，也就是一层；它不同于泛指的 PyTorch“模块”）重复很多遍。它的零件我们差不多都有了：带掩码的注意力、归一化、残差连接。**把它们拼起来最少要几行代码？换成别人写的代码，你还认得出来吗**？
+大语言模型，就是把同一种**块**（block，也就是一层）重复很多遍。它的部件我们大多已经有了：带掩码的注意力、归一化、残差连接。**把它们拼起来最少要几行代码？换成别人写的代码，你还认得出来吗**？
 
 用大约一小时，你将学会：
 
 - 写出解码器块的六个步骤，并说出每一步的形状；
-- 解释多头、SwiGLU 和合并后的掩码；
+- 解释多头注意力、前馈网络和位置编码；
 - 把块叠成语言模型，训练它，跟着一句话走完全程，再从中采样；
 - 在一份从没见过的代码里找出掩码、归一化和残差。
 """
@@ -30,17 +30,19 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from lecture_lib import Block, attention, causal_mask, generate, load_text, make_block
-from lecture_lib import make_decoder, next_token_loss, padding_mask, pre_norm, set_language, train
-from lecture_lib.display.diagrams import plot_block
-from lecture_lib.display.figures import plot_losses, plot_matrices
+from lecture_lib import Block, SinusoidalPositions, attention, causal_mask, generate, load_text
+from lecture_lib import make_block, make_decoder, next_token_loss, padding_mask, pre_norm
+from lecture_lib import set_language, train
+from lecture_lib.display.attention_diagrams import heads_diagram, rope_diagram
+from lecture_lib.display.figures import plot_bars, plot_curves, plot_losses, plot_matrices
+from lecture_lib.display.model_diagrams import block_diagram, decoder_map
 from lecture_lib.display.parts import plot_gate
 from lecture_lib.display.results import claims, compare, show, table
 from lecture_lib.display.source import show_source
 from lecture_lib.display.walkthrough import walkthrough
-from lecture_lib.experiments import grammar
+from lecture_lib.experiments import toy_language
 from lecture_lib.experiments.corpus import Corpus
-from lecture_lib.experiments.passages import course_text
+from lecture_lib.experiments.passages import python_documentation
 from lecture_lib.experiments.runs import measure, over_seeds
 from lecture_lib.experiments.inspection import count_parameters
 from lecture_lib.language import tr
@@ -49,34 +51,46 @@ set_language(tr("en", "zh"))
 SEEDS = range(3)
 
 # %%
-plot_block()
+decoder_map("embedding", "positions", "attention", "ffn", "head")
 
 # %% [markdown]
 r"""
-This is the whole block, as LLaMA has it: lesson 4's Pre-Norm step, twice. Attention moves information *between* positions; the feed-forward network then works on each position *alone*. Boxes 2 and 5 still hold something new, so we open them first.
+This lesson completes the diagram. Inside the block, attention gets several heads, and we meet the feed-forward network. Then come the parts below and above the blocks: the token embedding, the positional encoding and the LM head.
 
-## Box 2: several heads
+## Multi-head attention
 
-One softmax can look for only one kind of thing at a time. **Multi-head attention** cuts the query, key and value vectors into slices, and runs a separate attention on each slice. The number of features a token has is the model's **width**; with width 32 and 4 heads, each head works on 8.
-
-We use 2 sentences of 5 tokens, so that no two dimensions are equal and a mix-up shows in the shapes. `make_block` builds the library's block from words; its `query`, `key` and `value` are linear layers, lesson 1's three matrices.
+One attention gives each position one set of weights, so it takes one weighted average. But a position may need several things at once, such as a name and a verb. **Multi-head attention** cuts the query, key and value vectors into slices, and runs a separate attention, a **head**, on each slice. With a hidden size of $d_\text{model} = 32$ and 4 heads, the **head dimension** is $d_k = 8$.
 
 <!-- zh -->
 
-这就是完整的块，LLaMA 用的正是这个样子：把第 4 课的 Pre-Norm 步骤做两遍。注意力负责在位置**之间**搬运信息，前馈网络再对每个位置**单独**加工。第 2 步和第 5 步里还有新东西，我们先把它们打开。
+本课把这张图补全。在块的内部，注意力会分成多个头，我们还会认识前馈网络；然后是位于各块下方和上方的部件：token 嵌入、位置编码和语言模型头。
 
-## 第 2 步：多个头
+## 多头注意力
 
-一个 softmax 一次只能找一类东西。**多头注意力**（multi-head attention）把查询、键、值向量切成几段，每一段各做一次注意力。每个 token 的特征数叫作模型的**宽度**（width）；宽度 32、4 个头时，每个头分到 8 个特征。
+一次注意力只给每个位置一组权重，也就是只做一次加权平均。可是一个位置可能同时需要好几样信息，比如一个人名和一个动词。**多头注意力**（multi-head attention）把查询、键、值向量各切成几段，在每一段上单独做一次注意力，称为一个**头**（head）。隐藏维度 $d_\text{model} = 32$、共 4 个头时，**头维度**（head dimension）就是 $d_k = 8$。
+"""
 
-我们用 2 句话、每句 5 个 token。各个维度互不相等，哪里弄混了，从形状上就能看出来。`make_block` 按照文字描述搭出库里的块；它的 `query`、`key`、`value` 都是线性层，也就是第 1 课的那三个矩阵。
+# %%
+heads_diagram()
+
+# %% [markdown]
+r"""
+Follow one colour: a head gets the same slice of $Q$, $K$ and $V$. The heads' results are concatenated, and a fourth matrix $W_O$, the **output projection**, mixes them.
+
+The next cell does this with a loop. `make_block` builds one of the library's blocks, here with the parts that LLaMA uses. Its `query`, `key`, `value` and `output` are the four matrices, as linear layers.
+
+<!-- zh -->
+
+请跟着一种颜色看：每个头得到的是 $Q$、$K$、$V$ 的同一段。各个头的结果拼接起来之后，再由第四个矩阵 $W_O$ 混合，这个矩阵叫**输出投影**（output projection）。
+
+下面的单元格用循环完成这个过程。`make_block` 用来搭建库里的块，这里选用的是 LLaMA 的部件；它的 `query`、`key`、`value`、`output` 就是这四个矩阵，都是线性层。
 """
 
 # %%
 torch.manual_seed(0)
 LLAMA_STYLE = {"norm": "rms", "order": "pre", "ffn": "swiglu", "bias": False}
 block = make_block(32, 4, **LLAMA_STYLE)
-x, mask = torch.randn(2, 5, 32), causal_mask(5)  # (batch, time, width)
+x, mask = torch.randn(2, 5, 32), causal_mask(5)  # (batch, seq_len, d_model)
 
 q, k, v = block.attention.query(x), block.attention.key(x), block.attention.value(x)
 pieces, maps = [], {}
@@ -92,21 +106,21 @@ plot_matrices(maps, digits=1)
 
 # %% [markdown]
 r"""
-Four heads, four sets of weights, one triangle. They are untrained, so they differ only a little. A last matrix, `output`, mixes their results. The library gets the same answer without the loop, by making the heads a dimension of their own: (batch, heads, time, 8). Note that the $d$ in $\sqrt d$ is now the *head's* width, 8.
+Each head has its own weights, and all use the same causal mask. They are untrained, so each row is close to a plain average. The library gets the same result without the loop, by giving the heads an axis of their own: (batch, n_heads, seq_len, d_k). Note that the scores are divided by $\sqrt{d_k} = \sqrt 8$, not by $\sqrt{d_\text{model}}$.
 
-## Box 2: one merged mask
+## Merging two masks
 
-A batch needs two masks: causal (no future) and padding (no filler). A key may be seen only if *both* allow it, so they merge with a logical AND.
+A batch needs two masks. The causal mask hides the future, and the padding mask hides the pads that bring short texts to the batch's length. A key may be seen only if *both* allow it, so we merge them with a logical AND.
 
 Say that a sentence has 3 real tokens, then 2 pads.
 
 <!-- zh -->
 
-四个头，四组权重，同一个三角形。它们还没训练过，所以差别不大。最后再由矩阵 `output` 把各头的结果混合起来。库里不用循环也能得到同样的结果，办法是让“头”自成一维：(batch, heads, time, 8)。注意，$\sqrt d$ 里的 $d$ 现在是**一个头**的宽度，也就是 8。
+每个头各有一组权重，用的是同一个因果掩码。它们还没有训练过，所以每一行都接近简单平均。库里不用循环也能得到同样的结果，办法是让“头”自成一维：(batch, n_heads, seq_len, d_k)。注意，分数除以的是 $\sqrt{d_k} = \sqrt 8$，而不是 $\sqrt{d_\text{model}}$。
 
-## 第 2 步：合并掩码
+## 合并两种掩码
 
-一批数据需要两种掩码：因果掩码（不看未来）和填充掩码（不看占位符）。一个键要**两者都**允许才能被看到，所以用逻辑“与”把它们合并。
+一个批次需要两种掩码：因果掩码挡住未来，填充掩码挡住为了把短文本补齐而加入的填充。一个键要**两者都**允许才能被看到，所以用逻辑“与”把它们合并。
 
 比如，一句话有 3 个真实 token，后面跟着 2 个填充。
 """
@@ -118,53 +132,77 @@ plot_matrices({tr("Causal", "因果掩码"): mask, tr("Padding", "填充掩码")
 
 # %% [markdown]
 r"""
-Only three cells went, and all of them are in the pads' own rows. Does padding on the right then matter at all? Hold that thought for lesson 6. In a batch each sentence has its own padding, which is exercise 5.
+The merged mask hides only three more cells than the causal mask, and all three are in the pads' own rows. Lesson 6 asks whether padding on the right matters at all. In a batch each sentence has its own padding, which is the subject of exercise 5.
 
-## Box 5: the feed-forward network
+## The feed-forward network
 
-The classic **feed-forward network** (FFN) widens each vector, usually four times, bends it with a curve such as GELU (an **activation function**), and narrows it again. Without the bend, two matrices would do no more than one. **SwiGLU** widens twice, and lets one copy act as a gate on the other, feature by feature:
+Attention moves information *between* positions. The **feed-forward network** (FFN) then works on each position *alone*. Source code often calls it the **MLP** (multi-layer perceptron). It has three steps:
+
+1. The **up projection** takes each vector from $d_\text{model}$ features to the **intermediate size** $d_\text{ff}$, usually $4 d_\text{model}$.
+2. An **activation function** such as GELU is applied to each feature. It is a **non-linearity**: without it, the two matrices would be equal to a single one.
+3. The **down projection** returns to $d_\text{model}$ features.
+
+**SwiGLU** has a second up projection, which acts as a **gate**: its result multiplies that of the first, feature by feature.
 
 $$\text{FFN}(x) = W_\text{down}\, \text{GELU}(W_\text{up}\, x)$$
 
 $$\text{SwiGLU}(x) = W_\text{down} \big(\text{SiLU}(W_\text{gate}\, x) \odot W_\text{up}\, x\big)$$
 
-Here $\text{SiLU}(z) = z / (1 + e^{-z})$, and $\odot$ multiplies element by element. With three matrices in place of two, SwiGLU widens by only $8/3$, to keep the same size.
+Here $\text{SiLU}(z) = z / (1 + e^{-z})$, and $\odot$ multiplies element by element. SwiGLU has three matrices instead of two, so it uses $d_\text{ff} = \frac83 d_\text{model}$ to keep the number of parameters the same.
 
 <!-- zh -->
 
-只少了三格，而且全都在填充位置自己的那两行里。那么，右侧填充到底要不要紧？先记着这个问题，第 6 课再回答。一批数据里，每句话的填充各不相同，这就是练习 5。
+合并后的掩码只比因果掩码多挡住三格，而且都在填充位置自己的那两行里。右侧填充到底有没有影响，留到第 6 课回答。在一个批次里，每句话的填充各不相同，这是练习第 5 题的内容。
 
-## 第 5 步：前馈网络
+## 前馈网络
 
-经典的**前馈网络**（feed-forward network，FFN）先把每个向量加宽（通常是四倍），用 GELU 之类的曲线（**激活函数**）“弯”一下，再缩回原来的宽度。少了这一弯，两个矩阵的本事并不比一个大。**SwiGLU** 则加宽两份，让其中一份逐个特征地给另一份当“门”：
+注意力在位置**之间**传递信息，**前馈网络**（feed-forward network，FFN）则对每个位置**单独**做变换。源码里常把它叫作 **MLP**（multi-layer perceptron，多层感知机）。它分三步：
+
+1. **升维**（up projection）：把每个向量从 $d_\text{model}$ 维变到**中间维度**（intermediate size）$d_\text{ff}$，通常是 $4 d_\text{model}$。
+2. 对每个特征使用 GELU 之类的**激活函数**（activation function）。它是**非线性**（non-linearity）的；没有它，两个矩阵就等价于一个矩阵。
+3. **降维**（down projection）：变回 $d_\text{model}$ 维。
+
+**SwiGLU** 多了一个升维矩阵，用作**门控**（gate）：它的结果与另一个升维矩阵的结果逐个特征相乘。
 
 $$\text{FFN}(x) = W_\text{down}\, \text{GELU}(W_\text{up}\, x)$$
 
 $$\text{SwiGLU}(x) = W_\text{down} \big(\text{SiLU}(W_\text{gate}\, x) \odot W_\text{up}\, x\big)$$
 
-其中 $\text{SiLU}(z) = z / (1 + e^{-z})$，$\odot$ 表示逐元素相乘。矩阵从两个变成了三个，为了保持参数量不变，SwiGLU 只加宽到 $8/3$ 倍。
+其中 $\text{SiLU}(z) = z / (1 + e^{-z})$，$\odot$ 表示逐元素相乘。矩阵从两个变成了三个，为了保持参数量不变，SwiGLU 取 $d_\text{ff} = \frac83 d_\text{model}$。
 """
 
 # %%
-print(tr("widened from 32 to", "宽度从 32 加宽到"), block.ffn.up.out_features)
+print("d_model = 32, d_ff =", block.ffn.up.out_features)
 print(tr("one position alone, against all at once:", "单算一个位置，与一起算相比："), compare(block.ffn(x[:, 2]), block.ffn(x)[:, 2]))
 plot_gate()
 
 # %% [markdown]
 r"""
-The two curves are nearly the same. The news is on the right: the gate sets the *slope*, from wide open to shut, so one feature can decide how much of another gets through.
+On the left, the two activation functions are nearly the same. On the right, the gate's value sets the *slope* of the line, so one feature can decide how much of another is passed on.
 
 ## The six steps
 
-Follow the thick line in the picture at the top. Nothing ever replaces `x`: each sublayer reads the sum so far, through its norm, and *adds* one more term to it. That running sum is called the **residual stream**. Here it is as a list of terms:
+A block is lesson 4's Pre-Norm step, twice: first with attention, and then with the feed-forward network.
 
 <!-- zh -->
 
-两条曲线几乎一样，新意在右图：门决定的是**斜率**，从全开到全关。于是，一个特征就能决定另一个特征通过多少。
+左图里，两种激活函数几乎一样。右图里，门控值决定了直线的**斜率**，于是一个特征可以控制另一个特征通过多少。
 
 ## 六个步骤
 
-顺着开头那张图里的粗线看：`x` 从来没有被替换掉。每个子层都隔着自己的归一化，读取到目前为止的总和，再往上**加**一项。这个不断累加的和叫**残差流**（residual stream）。下面把它的各项列出来：
+一个块就是把第 4 课的 Pre-Norm 步骤做两遍：第一遍的子层是注意力，第二遍是前馈网络。
+"""
+
+# %%
+block_diagram()
+
+# %% [markdown]
+r"""
+Nothing on the thick line ever replaces `x`. Each sublayer reads the sum so far, through its norm, and *adds* one more term to it. This running sum on the residual path is called the **residual stream**. Here are its terms:
+
+<!-- zh -->
+
+在粗线上，`x` 从来没有被替换掉。每个子层经过自己的归一化读取到目前为止的总和，再往上**加**一项。残差通路上这个不断累加的和叫**残差流**（residual stream）。下面列出它的各项：
 """
 
 # %%
@@ -183,15 +221,15 @@ table(tr("Term", "项"), {tr("Shape", "形状"): shapes, tr("Size", "大小"): s
 
 # %% [markdown]
 r"""
-All three terms have one shape, which is what lets us add them and lets us stack blocks. The two added terms are small here, but only because the block is untrained and we fed it large random numbers. In a trained model they can be much larger than the `x` that it starts from, as you will see below.
+All three terms have the same shape, so we can add them, and we can pass one block's output to the next. The two added terms are small here, but only because the block is untrained and we gave it large random numbers. In a trained model they can be much larger than the first `x`, as you will see below.
 
-**Your turn.** [Exercise 7](../exercises/05_block_assembly.ipynb) has the six steps line by line, with two faults for you to find from the picture. Then open the library's block. Its `forward` pairs each sublayer with its norm, and hands the pairs to the block's **wiring**, the function that adds them up. By default that is `pre_norm`, whose two lines with a plus sign are the six steps. The library has no other copy of them: they have run in every Pre-Norm model so far, and in lesson 7 they run GPT-2's and LLaMA's real weights. Another wiring, such as lesson 4's `post_norm`, gets the same pairs.
+**Your turn.** [Exercise 7](../exercises/05_block_assembly.ipynb) has the six steps line by line, with two bugs for you to find from the diagram. Then open the library's block. Its `forward` pairs each sublayer with its norm, and passes the pairs to the function that it stores as `wiring`. By default that is `pre_norm`, whose two lines with a plus sign are the six steps. Those two lines have run in every Pre-Norm model so far, and in lesson 7 they run the real weights of GPT-2 and LLaMA.
 
 <!-- zh -->
 
 三项的形状完全相同；正因如此，才能相加，才能把块一层层叠起来。这里加上去的两项都比较小，但这只是因为块还没有训练，而输入又是较大的随机数。在训练好的模型里，它们可以比最初的 `x` 大得多，后面就会看到。
 
-**轮到你了**。[练习 7](../../exercises/zh/05_block_assembly.ipynb) 把六个步骤逐行写了出来，其中有两处错误，请对照示意图找一找。然后再打开库里的块：它的 `forward` 给每个子层配上各自的归一化，再交给块的**连线方式**（wiring），也就是负责把它们加起来的那个函数。默认用的是 `pre_norm`，其中带加号的两行就是这六个步骤。库里没有第二份：到目前为止的每个 Pre-Norm 模型运行的都是这两行；第 7 课里，运行 GPT-2 和 LLaMA 真实权重的也是它们。换成别的连线方式，比如第 4 课的 `post_norm`，拿到的仍是同样的子层和归一化。
+**轮到你了**。[练习的第 7 题](../../exercises/zh/05_block_assembly.ipynb)把六个步骤逐行写了出来，其中有两处错误，请对照示意图找出来。然后再打开库里的块：它的 `forward` 给每个子层配上各自的归一化，再交给保存在 `wiring` 属性里的函数。这个函数默认是 `pre_norm`，其中带加号的两行就是这六个步骤。到目前为止的每个 Pre-Norm 模型运行的都是这两行；第 7 课里，运行 GPT-2 和 LLaMA 真实权重的也是它们。
 """
 
 # %%
@@ -199,27 +237,108 @@ show_source(Block.forward, pre_norm, after="7")
 
 # %% [markdown]
 r"""
-## From blocks to a model
+## Positional encoding
 
-Three things turn a stack of blocks into a language model. An **embedding** table gives each token id a vector, and a second table adds a vector for its position, since attention's scores know nothing of order. After the blocks comes the **final norm** that Pre-Norm needs. Last, one matrix, the **output head** (no relation to attention's heads), turns each vector into a logit for every token of the vocabulary. The position table has `context_length` rows, the most tokens that the model can take.
+A model's input is token ids, and a block needs vectors. The **token embedding** is a learned matrix with one row for each id, and we look up each token's row. But that vector is the same wherever the token stands. Is that enough?
+
+**Predict.** We pass "Ann helps Bob so" and "Bob helps Ann so" through one block. The toy language goes on with *Bob* in the first case and *Ann* in the second. Is the output at *so* different for the two?
 
 <!-- zh -->
 
-## 从块到模型
+## 位置编码
 
-要把一摞块变成语言模型，还差三样东西。**嵌入**（embedding）表给每个 token 编号配一个向量；注意力打分时并不知道先后顺序，所以再用另一张表加上位置向量。所有块之后，是 Pre-Norm 少不了的**末端归一化**。最后是一个矩阵，叫**输出头**（output head，和注意力的“头”无关），它把每个向量变成词表里各个 token 的 logit。位置表共有 `context_length` 行，这就是模型一次最多能处理的 token 数（上下文长度）。
+模型的输入是 token 编号，块需要的却是向量。**token 嵌入**（token embedding）是一个可学习的矩阵，每个编号对应一行，查出 token 所在的那一行即可。但不论 token 出现在哪个位置，查到的向量都一样。这样够用吗？
+
+**先猜一猜**：把“小红 帮助 小明 所以”和“小明 帮助 小红 所以”输入同一个块。按玩具语言的规则，前者后面应当接“小明”，后者应当接“小红”。两句话在“所以”处的输出会不同吗？
+"""
+
+# %% tags=["reveal"]
+torch.manual_seed(0)
+token_embedding, position_embedding = nn.Embedding(toy_language.VOCAB_SIZE, 32), nn.Embedding(4, 32)
+both = tr(["Ann helps Bob so", "Bob helps Ann so"], ["小红 帮助 小明 所以", "小明 帮助 小红 所以"])
+vectors = token_embedding(torch.stack([toy_language.encode(text) for text in both]))  # (2, 4, 32)
+with_positions = vectors + position_embedding(torch.arange(4))
+
+inputs = {tr("tokens only", "只有 token"): vectors, tr("tokens + positions", "token + 位置"): with_positions}
+at_so = {name: compare(*block(inputs[name], causal_mask(4))[:, -1]) for name in inputs}
+table(tr("Input", "输入"), {tr("The two last outputs", "两句话最后的输出"): at_so})
+
+# %% [markdown]
+r"""
+With tokens only, the two outputs are the same. A score depends only on what two vectors contain, and a weighted average does not depend on the order of its terms. So one block cannot tell who helped whom. Any way of giving a model the positions is called a **positional encoding**, and the second row of the table shows the simplest.
+
+<!-- open -->
+
+Three kinds are common.
+
+**A learned positional embedding** is a second matrix, with one row for each position. That row is added to the token's vector. GPT-2 and BERT use it, and so has every model of ours so far. The number of rows is the **context length**, the most tokens that the model can take.
+
+**A sinusoidal encoding** is added in the same way, but it is computed, not learned. The original Transformer uses it. Features come in pairs, a sine and a cosine of the position $t$, and each pair $i$ has its own frequency $\omega_i$:
+
+$$p_{t,\,2i} = \sin(\omega_i t), \quad p_{t,\,2i+1} = \cos(\omega_i t), \quad \omega_i = 10000^{-2i/d_\text{model}}$$
+
+<!-- zh -->
+
+只有 token 时，两个输出完全相同。分数只取决于两个向量的内容，而加权平均与各项的先后无关，所以一个块分不清是谁帮助了谁。向模型提供位置信息的方法统称**位置编码**（positional encoding），表格的第二行用的就是其中最简单的一种。
+
+<!-- open -->
+
+常见的位置编码有三种。
+
+**可学习的位置嵌入**（learned positional embedding）是另一个矩阵，每个位置对应一行，把这一行加到 token 的向量上。GPT-2、BERT 以及我们到目前为止的所有模型用的都是它。这个矩阵的行数就是**上下文长度**（context length），即模型一次最多能处理的 token 数。
+
+**正弦位置编码**（sinusoidal encoding）同样是加到 token 的向量上，但它由公式算出，不需要学习。最初的 Transformer 用的就是它。特征两两成对，分别是位置 $t$ 的正弦和余弦函数，第 $i$ 对有自己的频率 $\omega_i$：
+
+$$p_{t,\,2i} = \sin(\omega_i t), \quad p_{t,\,2i+1} = \cos(\omega_i t), \quad \omega_i = 10000^{-2i/d_\text{model}}$$
 """
 
 # %%
-corpus = Corpus(grammar.sample_text())
+waves = SinusoidalPositions(32)(torch.arange(48))  # (seq_len, d_model)
+
+features = {tr(f"feature {i}", f"特征 {i}"): waves[:, i] for i in (2, 6, 12)}
+plot_curves(features, x=range(48), xlabel=tr("position", "位置"), ylabel=tr("value that is added", "加上去的值"))
+
+# %% [markdown]
+r"""
+The fast features tell neighbouring positions apart, and the slow ones tell distant positions apart.
+
+**A rotary position embedding (RoPE)** adds nothing to the token's vector. Instead, every attention layer rotates its queries and keys, a pair of features at a time, by an angle that is proportional to the position. LLaMA and most recent open models use it.
+
+<!-- zh -->
+
+变化快的特征用来区分相邻的位置，变化慢的特征用来区分相距较远的位置。
+
+**旋转位置编码**（rotary position embedding，RoPE）不往 token 的向量上加任何东西，而是在每个注意力层里，把查询和键的特征两两配对，各旋转一个与位置成正比的角度。LLaMA 和近年的多数开放模型用的都是它。
+"""
+
+# %%
+rope_diagram()
+
+# %% [markdown]
+r"""
+The grey arrows are a query and a key before the rotation. In both panels the key is two positions before the query, so the angle between them is the same, and so is their dot product. With RoPE, a score depends on the *relative* position of two tokens. Lesson 7 works this out by hand. We will compare the three kinds as soon as we have a whole model.
+
+## From blocks to a model
+
+After the blocks comes the final norm of lesson 4. Last, one matrix turns each vector into a logit for every token of the vocabulary. It is called the **LM head** (language-model head) or **unembedding**, and has nothing to do with attention's heads. The next cell is the whole diagram from the top of this lesson, as code.
+
+<!-- zh -->
+
+灰色箭头是旋转之前的查询和键。两张图里，键都在查询之前两个位置，所以旋转之后的夹角相同，点积也相同。可见使用 RoPE 时，分数取决于两个 token 的**相对**位置。第 7 课会手算这个过程。等搭好完整的模型，我们就来比较这三种位置编码。
+
+## 从块到模型
+
+所有的块之后是第 4 课讲过的最终归一化层。最后，再用一个矩阵把每个向量变成词表里各个 token 的 logit。它叫**语言模型头**（LM head，也叫 unembedding），与注意力的“头”无关。下面的单元格就是本课开头那张图的代码形式。
+"""
 
 
-def small_model():
-    size = {"width": 32, "n_layers": 4, "context_length": 48}
-    return make_decoder(len(corpus.vocabulary), **size, **LLAMA_STYLE)
+# %%
+def small_model(n_layers=4, **options):
+    size = {"width": 32, "n_layers": n_layers, "context_length": 10}
+    return make_decoder(toy_language.VOCAB_SIZE, **size, **(LLAMA_STYLE | options))
 
 
-model, ids = small_model(), corpus.batch(2, 5)
+model, ids = small_model(), toy_language.sample(2)[:, :5]
 
 h = model.stack.tokens(ids) + model.stack.positions(torch.arange(5))  # (2, 5, 32)
 for one_block in model.stack.blocks:
@@ -233,7 +352,7 @@ print(tr("against model(ids):", "与 model(ids) 相比："), compare(logits, mod
 r"""
 ## Counting parameters
 
-**Predict.** Which has more weights, attention or the feed-forward network?
+**Predict.** Which has more parameters, attention or the feed-forward network?
 
 <!-- zh -->
 
@@ -245,11 +364,11 @@ r"""
 # %% tags=["reveal"]
 blocks = model.stack.blocks
 counts = {
-    tr("token and position tables", "token 表和位置表"): count_parameters(model.stack.tokens) + 48 * 32,
+    tr("token and positional embeddings", "token 嵌入和位置嵌入"): count_parameters(model.stack.tokens) + 10 * 32,
     tr("attention", "注意力"): 4 * count_parameters(blocks[0].attention),
     tr("feed-forward", "前馈网络"): 4 * count_parameters(blocks[0].ffn),
     tr("norms", "归一化"): 9 * count_parameters(blocks[0].ffn_norm),
-    tr("output head", "输出头"): count_parameters(model.head),
+    tr("LM head", "语言模型头"): count_parameters(model.head),
 }
 shares = {part: count / count_parameters(model) for part, count in counts.items()}
 
@@ -257,44 +376,44 @@ table(tr("Part", "部件"), {tr("Parameters", "参数量"): counts, tr("Share", 
 
 # %% [markdown]
 r"""
-The feed-forward network has twice as many. At width $d$, attention has four $d \times d$ matrices, and the feed-forward network two of $d \times 4d$ or their equivalent. So a block holds about $4d^2 + 8d^2 = 12d^2$ weights, a rule that scales: 32 blocks of width 4096 make 6.4 billion, most of a "7B" model. The norms, for all their effect, are a rounding error.
+The feed-forward network has twice as many. With $d = d_\text{model}$, attention has four $d \times d$ matrices, and the feed-forward network has two of $d \times 4d$, or three smaller ones. So a block has about $4d^2 + 8d^2 = 12d^2$ parameters. The same rule estimates large models: 32 blocks with $d = 4096$ make 6.4 billion, which is most of a "7B" model. The norms have almost none.
 
 <!-- open -->
 
-The token table and the output head have the same shape, (vocabulary, width). Many models use *one* matrix for both, which is called **weight tying**. With a large vocabulary it matters. Here is the count for GPT-2, which has 12 blocks of width 768, 50,257 tokens and 1,024 positions:
+The token embedding and the LM head have the same shape, (vocab_size, d_model). Many models use *one* matrix for both, which is called **weight tying**. With a large vocabulary this saves many parameters. Here is the count for the smallest GPT-2, which has 12 blocks with $d_\text{model} = 768$, 50,257 tokens and 1,024 positions:
 
 <!-- zh -->
 
-前馈网络的参数是注意力的两倍。宽度为 $d$ 时，注意力有四个 $d \times d$ 的矩阵，前馈网络相当于两个 $d \times 4d$ 的矩阵，所以一个块大约有 $4d^2 + 8d^2 = 12d^2$ 个参数，这条规律放大了也成立：宽度 4096、32 个块就是 64 亿，占了一个“7B”模型的绝大部分。归一化的作用那么大，参数却只是个零头。
+前馈网络的参数是注意力的两倍。记 $d = d_\text{model}$，注意力有四个 $d \times d$ 的矩阵，前馈网络有两个 $d \times 4d$ 的矩阵（或三个稍小的），所以一个块大约有 $4d^2 + 8d^2 = 12d^2$ 个参数。这个公式也能用来估算大模型：$d = 4096$ 的 32 个块共有 64 亿个参数，占了一个“7B”模型的绝大部分。归一化层的参数则几乎可以忽略。
 
 <!-- open -->
 
-token 表和输出头的形状相同，都是 (词表大小, 宽度)。许多模型干脆让两者共用**同一个**矩阵，这叫**权重绑定**（weight tying）。词表一大，差别就很可观。下面来数一数 GPT-2：它有 12 个宽度为 768 的块、50257 个 token 和 1024 个位置。
+token 嵌入和语言模型头的形状相同，都是 (vocab_size, d_model)。许多模型让两者共用**同一个**矩阵，这叫**权重绑定**（weight tying）。词表很大时，这能省下很多参数。下面来数一数最小的 GPT-2：它有 12 个 $d_\text{model} = 768$ 的块、50257 个 token 和 1024 个位置。
 """
 
 # %%
 with torch.device("meta"):  # shapes only, no memory // 只有形状，不占内存
     gpt2 = make_decoder(50_257, width=768, n_heads=12, n_layers=12, context_length=1024)
 
-print(tr("with a head of its own:", "输出头独立时："), f"{count_parameters(gpt2):,}")
+print(tr("with its own LM head:  ", "语言模型头独立时："), f"{count_parameters(gpt2):,}")
 gpt2.head.weight = gpt2.stack.tokens.weight
 print(tr("tied, as published:    ", "绑定之后（即发布的版本）："), f"{count_parameters(gpt2):,}")
 
 # %% [markdown]
 r"""
-## Train it, and break it
+## An ablation: no residual connections
 
-We train the model on lesson 1's language. Beside it we train one whose steps 3 and 6 *replace* `x` instead of adding to it. It has exactly the same parameters.
+To learn what a part does, remove it, keep everything else the same, and train again. Such an experiment is called an **ablation**. We train our model on lesson 1's toy language. Beside it we train one whose steps 3 and 6 *replace* `x` instead of adding to it. It has exactly the same parameters.
 
-**Predict.** With only four blocks, will the two plus signs be missed?
+**Predict.** The model has only four blocks. Can it learn without residual connections?
 
 <!-- zh -->
 
-## 训练它，再弄坏它
+## 消融实验：去掉残差连接
 
-我们用第 1 课的小语言来训练这个模型。同时再训练一个对照：它的第 3、6 步不是加到 `x` 上，而是直接**取代** `x`。两者的参数完全一样多。
+要知道一个部件有什么用，可以把它去掉，其余保持不变，再重新训练。这样的实验叫**消融实验**（ablation）。我们用第 1 课的玩具语言训练这个模型，同时再训练一个对照：它的第 3、6 步不是加到 `x` 上，而是直接**取代** `x`。两者的参数完全一样多。
 
-**先猜一猜**：总共才四个块，少了这两个加号，要紧吗？
+**先猜一猜**：这个模型只有四个块。没有残差连接，它还学得会吗？
 """
 
 
@@ -305,86 +424,159 @@ def no_residual(x, steps):
     return x
 
 
-def fit(model, corpus, steps, length, lr):
+def fit(model, sample, steps, batch_size, lr=1e-2):
     def batch_loss():
-        windows = corpus.batch(8, length)
-        return next_token_loss(model(windows), windows)
+        batch = sample(batch_size)
+        return next_token_loss(model(batch), batch)
 
     model.losses = train(model, batch_loss, steps, lr=lr, warmup=10, cooldown=steps // 2)
     return model
 
 
+def built_with(structure):
+    new_model = small_model()
+    for each in new_model.stack.blocks:
+        each.wiring = structure
+    return new_model
+
+
 # %% tags=["reveal", "varies"]
-def trained(wiring):
-    rewired = small_model()
-    for each in rewired.stack.blocks:
-        each.wiring = wiring
-    return fit(rewired, corpus, steps=120, length=34, lr=1e-2)
+WHOLE = tr("with residual connections", "有残差连接")
+structures = {WHOLE: pre_norm, tr("without", "无残差连接"): no_residual}
+models = over_seeds(lambda s: fit(built_with(s), toy_language.sample, 150, 16), structures, SEEDS)
+
+plot_losses(measure(lambda m: m.losses, models), {tr("entropy floor", "熵下限"): toy_language.entropy()})
 
 
-WHOLE = tr("the six steps", "完整的六步")
-models = over_seeds(trained, {WHOLE: pre_norm, tr("no residuals", "去掉残差"): no_residual}, SEEDS)
+# %% tags=["reveal", "varies"]
+def similarity(structure):  # 1 means the same direction // 1 表示方向相同
+    final = built_with(structure).stack(toy_language.sample(64))  # (batch, seq_len, d_model)
+    return F.cosine_similarity(final[:, 4], final[:, 8], dim=-1).mean().item()
 
-plot_losses(measure(lambda m: m.losses, models), {tr("entropy floor", "熵下限"): grammar.entropy()})
+
+cosines = over_seeds(similarity, structures, SEEDS)
+table(tr("Untrained", "未训练"), {tr("Cosine between two positions' final vectors", "两个位置最终向量的余弦"): cosines})
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
 ends = torch.tensor([[m.losses[-10:] for m in group] for group in models.values()]).mean(dim=-1)
 claims(
     (
-        tr("The full block ends within 0.1 of the floor.", "完整的块停在下限附近，相差不到 0.1。"),
-        ends[0] < grammar.entropy() + 0.1,
+        tr("The full model ends within 0.1 of the floor.", "完整的模型停在下限附近，相差不到 0.1。"),
+        ends[0] < toy_language.entropy() + 0.1,
     ),
     (
-        tr("Without residuals, every seed ends over 0.5 higher.", "去掉残差，每个种子都高出 0.5 以上。"),
+        tr("Without residual connections, every seed ends over 0.5 higher.", "去掉残差连接，每个种子都高出 0.5 以上。"),
         ends[1].min() > ends[0].max() + 0.5,
+    ),
+    (
+        tr("Untrained, the cosine is over 0.9 without them, and under 0.8 with them.", "未训练时，没有残差连接的余弦大于 0.9，有残差连接的小于 0.8。"),
+        min(cosines[tr("without", "无残差连接")]) > 0.9 and max(cosines[WHOLE]) < 0.8,
     ),
 )
 
 # %% [markdown]
 r"""
-The full block reaches the floor. Without residuals, the model stalls, as deep Post-Norm did in lesson 4. Untrained attention is close to a plain average, as the four heads above showed, so each block blurs the tokens together, and nothing carries a token's own identity to the top.
+The full model reaches the floor, and the model without residual connections stays far above it. The table shows one reason, which is there before any training. Untrained attention is close to a plain average, so each block makes the vectors of a sentence more alike. After four blocks they point almost the same way, and the LM head can hardly tell the tokens apart. This is called **rank collapse**. With residual connections, each token's own vector stays in the sum.
 
-## One sentence, all the way through
+## An ablation: no positional encoding
 
-We now have every part, so let us watch them work. The sentence is 今天小猫在家里吃, "today the kitten, at home, eats", and the language lets it go on in three ways, equally likely: 苹果 (an apple), 米饭 (rice) or 面条 (noodles). We train four decoders of two blocks each: with and without the causal mask, in either norm order.
+Now we compare the three positional encodings, in models of one block. We also train models with none, of one block and of two.
+
+**Predict.** Which of the five reach the entropy floor? This takes about 20 seconds.
 
 <!-- zh -->
 
-完整的块降到了下限；去掉残差，模型就像第 4 课的深层 Post-Norm 一样停滞了。从前面那四个头可以看到，没训练过的注意力差不多就是求平均，于是每个块都把各个 token 搅得更浑，却没有哪条路能把一个 token 自己的身份带到顶层。
+完整的模型降到了下限，没有残差连接的模型则远高于下限。表格给出了一个原因，它在训练之前就已存在：未训练的注意力接近于简单平均，所以每经过一个块，一句话里的各个向量就更加相似；四个块之后，它们的方向几乎一致，语言模型头很难再区分不同的 token。这叫**秩坍缩**（rank collapse）。有了残差连接，每个 token 自己的向量就始终保留在总和里。
+
+## 消融实验：去掉位置编码
+
+现在用只有一个块的模型来比较三种位置编码。另外再训练两种不带位置编码的模型，分别有一个块和两个块。
+
+**先猜一猜**：这五种模型里，哪些能降到熵下限？训练大约需要 20 秒。
+"""
+
+
+# %% tags=["reveal", "varies"]
+def loss_with(positions, n_layers):
+    candidate = fit(small_model(n_layers, positions=positions), toy_language.sample, 400, 32)
+    return next_token_loss(candidate(toy_language.sentences()), toy_language.sentences()).item()
+
+
+encodings = {
+    tr("learned, 1 block", "可学习，1 个块"): ("learned", 1),
+    tr("sinusoidal, 1 block", "正弦，1 个块"): ("sinusoidal", 1),
+    tr("RoPE, 1 block", "RoPE，1 个块"): ("rotary", 1),
+    tr("none, 1 block", "无，1 个块"): ("none", 1),
+    tr("none, 2 blocks", "无，2 个块"): ("none", 2),
+}
+excess = measure(lambda loss: loss - toy_language.entropy(), over_seeds(loss_with, encodings, SEEDS))
+
+plot_bars(excess, xlabel=tr("loss above the entropy floor; a dot for each seed", "损失比熵下限高出多少，每个点是一个种子"), ylabel=tr("positional encoding", "位置编码"))
+
+# %% tags=["claims"]
+# Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
+above = torch.tensor(list(excess.values()))
+claims(
+    (
+        tr("With any of the three encodings, the loss ends within 0.02 of the floor.", "使用三种位置编码中的任何一种，损失与下限都相差不到 0.02。"),
+        above[:3] < 0.02,
+    ),
+    (
+        tr("With none, one block stays over 0.06 above it.", "不用位置编码时，一个块的模型始终高出 0.06 以上。"),
+        above[3] > 0.06,
+    ),
+    (
+        tr("Two blocks do better on average, and the best comes within 0.03.", "两个块的模型平均而言更好，其中最好的相差不到 0.03。"),
+        above[4].mean() < above[3].mean() and above[4].min() < 0.03,
+    ),
+)
+
+# %% [markdown]
+r"""
+All three encodings reach the floor; sentences of nine tokens are too short to rank them. With no encoding, one block cannot reach it, because at *so* it has to guess between two names.
+
+Two blocks come close even without an encoding. The causal mask itself carries information about order: the first name can see no other name, while the second can see the first. So the first block can give the two names different vectors, and the second block can use that difference. An encoder has no causal mask, so it cannot do this. It also means that a decoder in which you forget the positional encoding may seem only a little weak.
+
+## One sentence, all the way through
+
+We now have every part, so let us watch them work on "today Ann helps Bob so Bob thanks". We train four decoders of two blocks each: with and without the causal mask, and with each norm placement.
+
+<!-- zh -->
+
+三种位置编码都降到了下限；句子只有九个 token，还不足以分出它们的优劣。不用位置编码时，一个块的模型降不到下限，因为在“所以”处，它只能在两个人名之间猜。
+
+两个块的模型即使没有位置编码，也能接近下限。原因在于因果掩码本身就带有顺序信息：第一个人名看不到别的人名，第二个人名却看得到第一个。于是第一个块可以给这两个人名不同的向量，第二个块再利用这个差别。编码器没有因果掩码，就做不到这一点。这也意味着，写解码器时如果忘了位置编码，模型可能只是显得稍差一些。
 
 ## 跟着一句话走完全程
 
-零件已经齐了，现在看看它们怎样配合。例句是“今天小猫在家里吃”，按这种小语言的规则，后面有三种接法，机会均等：苹果、米饭、面条。我们训练四个解码器，每个都有两个块：有因果掩码的、没有的，各配两种归一化顺序。
+部件已经齐了，现在以“今天 小红 帮助 小明 所以 小明 感谢”为例，看看它们怎样配合。我们训练四个解码器，每个都有两个块：有因果掩码的和没有的，各配两种归一化位置。
 """
 
 
 # %%
 def two_blocks(masked, order):
     torch.manual_seed(SEEDS[0])
-    style = LLAMA_STYLE | {"order": order}
-    small = make_decoder(len(corpus.vocabulary), width=32, context_length=16, **style)
-    small.stack.causal = masked
-    return fit(small, corpus, steps=250, length=16, lr=1e-2)
+    return fit(small_model(2, causal=masked, order=order), toy_language.sample, 250, 16)
 
 
-SENTENCE = "今天小猫在家里吃"
+SENTENCE = tr(". today Ann helps Bob so Bob thanks", "。 今天 小红 帮助 小明 所以 小明 感谢")
 
 # %% [markdown]
 r"""
 Press › to take one step. Look for three things on the way:
 
-1. In which steps can one row learn of another? Untick the mask there, and watch the weights.
-2. What happens to the size of `x` from one `+` to the next, in each order?
-3. At the last step, switch the mask off and on. Which model is surer of itself, and which is right?
+1. In which steps does one row get information from another? Untick the mask there, and watch the weights.
+2. How does the size of `x` change from one `+` to the next, in Pre-Norm and in Post-Norm?
+3. At the last step, switch the mask off and on. What does each model predict after *today*, and which prediction is justified?
 
 <!-- zh -->
 
 每按一次 › 就前进一步。一路上请留意三件事：
 
-1. 哪几步里，一行能得知另一行的内容？在那里取消勾选掩码，看看权重怎么变。
-2. 从一个 `+` 到下一个 `+`，`x` 的大小怎样变化？两种顺序一样吗？
-3. 走到最后一步，把掩码关掉再打开。哪个模型更有把握？哪个才是对的？
+1. 在哪几步里，一行能获得另一行的信息？在那里取消勾选掩码，看看权重怎么变。
+2. 从一个 `+` 到下一个 `+`，`x` 的大小怎样变化？Pre-Norm 和 Post-Norm 一样吗？
+3. 走到最后一步，把掩码关掉再打开。两个模型在“今天”之后各预测了什么？哪个预测是有根据的？
 """
 
 # %% tags=["live", "front-page"]
@@ -393,21 +585,21 @@ for masked in (True, False):
     for order in ("pre", "post"):
         four[masked, order] = two_blocks(masked, order)
 
-walkthrough(four, SENTENCE, corpus.vocabulary)
+walkthrough(four, SENTENCE.split(), toy_language.vocabulary())
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
-sentence_ids, foods = corpus.vocabulary.encode(SENTENCE), corpus.vocabulary.encode("苹米面")
+sentence_ids = toy_language.encode(SENTENCE)
 guesses = torch.stack([each(sentence_ids[None])[0].softmax(dim=-1) for each in four.values()])
-of_kitten = guesses[:, 1, sentence_ids[2]]
+of_ann = guesses[:, :, sentence_ids[2]]
 claims(
     (
-        tr("With the mask, each of the three foods gets between 20% and 50%.", "有掩码时，三种食物各得 20% 到 50%。"),
-        (guesses[:2, -1, foods] - 0.35).abs() < 0.15,
+        tr("After today, Ann gets under 25% with the mask, and over 90% without.", "“今天”之后的“小红”，有掩码时不到 25%，无掩码时超过 90%。"),
+        of_ann[:2, 1].max() < 0.25 and of_ann[2:, 1].min() > 0.9,
     ),
     (
-        tr("After 今天, 小 gets under 30% with the mask, and over 70% without.", "“今天”之后的“小”，有掩码时不到 30%，没有掩码时超过 70%。"),
-        of_kitten[:2].max() < 0.3 and of_kitten[2:].min() > 0.7,
+        tr("After thanks, Ann gets over 90% with the mask.", "有掩码时，“感谢”之后的“小红”超过 90%。"),
+        of_ann[:2, -1] > 0.9,
     ),
 )
 
@@ -416,122 +608,129 @@ r"""
 <details>
 <summary>What to see: open it once you have looked</summary>
 
-Rows meet only in attention; every other step treats each row alone. In Pre-Norm, `x` starts small and the additions pile up in it, while in Post-Norm each sum is scaled back at once.
+Only attention mixes the rows, and every other step treats each row alone. In Pre-Norm, `x` starts small and grows with the additions, while in Post-Norm each sum is normalised at once.
 
-At the last step, look at the row of 天. The subject comes next, one of six, so an honest model can give its favourite only about a sixth, and the masked model does. The unmasked one is nearly sure of 小, because it can see 小 in the next row. At the end of the sentence there is nothing to copy. There the masked model shares its bet about evenly among the three foods, which is right, and whatever the unmasked one prefers has no ground.
+At the last step, look at the row of *today*. The next token is one of eight equally likely names, so a causal model should give each a probability of about 1/8, and the masked model does. The unmasked model is nearly sure of *Ann*, because it can read *Ann* in the next row. In the last row, after *thanks*, the masked model is nearly sure of *Ann* too. That is justified: it has read the name from its own past.
 
 </details>
 
 ## Sampling
 
-To write, take the logits at the last position, pick a token, append it and repeat. Always picking the likeliest is **greedy** decoding. **Sampling** draws from the softmax instead, after dividing the logits by a **temperature**: below 1 is more cautious, above 1 more reckless.
+To generate, take the logits at the last position, pick a token, append it, and repeat. Always picking the most likely token is called **greedy decoding**. **Sampling** instead draws a token from the softmax, after dividing the logits by a **temperature**. A temperature below 1 favours the likely tokens even more, and one above 1 makes the probabilities more equal.
 
 <!-- zh -->
 
 <details>
 <summary>该看到什么：自己看过之后再打开</summary>
 
-各行只在注意力里相遇，其余每一步都是各算各的。在 Pre-Norm 里，`x` 起初很小，一次次相加都累积在它身上；在 Post-Norm 里，每次相加之后立刻又被缩放回去。
+只有注意力会混合不同的行，其余每一步都是各行单独计算。在 Pre-Norm 里，`x` 起初很小，随着一次次相加而变大；在 Post-Norm 里，每次相加之后立刻就被归一化。
 
-走到最后一步，看“天”那一行。接下来是主语，六选一，诚实的模型最多只能给它最看好的那个六分之一左右，有掩码的模型正是如此。没有掩码的模型却几乎认定是“小”，因为它看得见下一行的“小”。到了句末，就没有东西可抄了：有掩码的模型把概率大致平分给三种食物，这才是对的；没有掩码的模型不管偏爱哪一个，都没有根据。
+走到最后一步，看“今天”那一行。下一个 token 是八个等可能的人名之一，因果模型应当给每个人名约 1/8 的概率，有掩码的模型正是如此。无掩码的模型却几乎认定是“小红”，因为它读得到下一行的“小红”。在最后一行“感谢”之后，有掩码的模型同样几乎认定是“小红”，而这是有根据的：这个人名是它从上文里读到的。
 
 </details>
 
 ## 采样
 
-写文本的办法是：取最后一个位置的 logits，挑一个 token 接上去，再重复。每次都挑概率最大的，叫**贪心**（greedy）解码。**采样**（sampling）则按 softmax 给出的概率随机抽取，抽之前先把 logits 除以**温度**（temperature）：小于 1 更保守，大于 1 更冒进。
+生成文本的方法是：取最后一个位置的 logits，选一个 token 接在末尾，如此反复。每次都选概率最大的，叫**贪心解码**（greedy decoding）。**采样**（sampling）则按 softmax 给出的概率随机抽取，抽取之前先把 logits 除以**温度**（temperature）：温度小于 1，概率大的 token 更占优势；温度大于 1，各个概率更加接近。
 """
 
 # %% tags=["varies"]
-writer, full_stop = models[WHOLE][0], corpus.vocabulary.encode("。")[None]
+writer, full_stop = models[WHOLE][0], torch.tensor([[toy_language.FULL_STOP]])
 
-text = full_stop
-for _ in range(11):
-    likeliest = writer(text)[:, -1].argmax(dim=-1, keepdim=True)
-    text = torch.cat([text, likeliest], dim=1)
+so_far = full_stop
+for _ in range(9):
+    most_likely = writer(so_far)[:, -1].argmax(dim=-1, keepdim=True)
+    so_far = torch.cat([so_far, most_likely], dim=1)
 
-print(tr("by hand: ", "手写循环："), corpus.vocabulary.decode(text[0, 1:]))
-print("generate:", corpus.vocabulary.decode(generate(writer, full_stop, 11)[0]))
+print(tr("by hand: ", "手写循环："), toy_language.spell(so_far[0, 1:]))
+print("generate:", toy_language.spell(generate(writer, full_stop, 9)[0]))
 
 # %% [markdown]
 r"""
-The library's `generate` is that loop. Now 100 sentences at each of three temperatures:
+The library's `generate` is that loop. Now we generate 100 sentences at each of three temperatures:
 
 <!-- zh -->
 
-库里的 `generate` 就是这个循环。下面在三种温度下各写 100 句：
+库里的 `generate` 就是这个循环。下面在三种温度下各生成 100 句话：
 """
 
 
 # %% tags=["varies"]
-def writings(model, temperature):
-    written = generate(model, full_stop.expand(100, 1), 11, temperature=temperature, seed=0)
-    return [corpus.vocabulary.decode(row) for row in written]
+def generated(model, temperature):
+    return generate(model, full_stop.expand(100, 1), 9, temperature=temperature, seed=SEEDS[0])
 
 
-samples = {heat: [writings(m, heat) for m in models[WHOLE]] for heat in (0.0, 1.0, 2.0)}
-correct = measure(lambda texts: 100 * grammar.share_grammatical(texts), samples)
-different = measure(lambda texts: len(set(texts)), samples)
+samples = {value: [generated(m, value) for m in models[WHOLE]] for value in (0.0, 1.0, 2.0)}
+correct = measure(lambda rows: 100 * toy_language.is_grammatical(rows).float().mean(), samples)
+different = measure(lambda rows: len(rows.unique(dim=0)), samples)
 
-examples = {heat: " ".join(samples[heat][0][:2]) for heat in samples}
-columns = {tr("Two samples", "两个样本"): examples, tr("Grammatical (%)", "合乎语法（%）"): correct, tr("Different", "不重样的"): different}
+for value in samples:
+    print(tr("temperature", "温度"), value, end="\n    ")
+    print(*map(toy_language.spell, samples[value][0][:3]), sep="\n    ")
+columns = {tr("Correct (%)", "正确（%）"): correct, tr("Different sentences", "不同句子的个数"): different}
 table(tr("Temperature", "温度"), columns, style=".0f")
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
-by_heat = torch.tensor(list(correct.values()))
+by_temperature = torch.tensor(list(correct.values()))
 claims(
     (
         tr("generate writes what our loop writes.", "generate 写出的和手写循环一样。"),
-        text[:, 1:] == generate(writer, full_stop, 11),
+        so_far[:, 1:] == generate(writer, full_stop, 9),
     ),
     (
         tr("At temperature 0 all 100 sentences are the same.", "温度为 0 时，100 句完全相同。"),
         max(next(iter(different.values()))) == 1,
     ),
     (
-        tr("Temperature 2 is over 20 points less grammatical than 1.", "温度 2 比温度 1 的合语法比例低 20 个百分点以上。"),
-        by_heat[-2].min() > by_heat[-1].max() + 20,
+        tr("At temperature 2, over 20 fewer sentences are correct than at 1.", "温度为 2 时，正确的句子比温度为 1 时少 20 句以上。"),
+        by_temperature[-2].min() > by_temperature[-1].max() + 20,
     ),
 )
 
 # %% [markdown]
 r"""
-Temperature 0 is greedy: correct, but the same sentence every time. At 1 the model is varied and mostly right. At 2 it draws tokens that it knows to be unlikely, and the grammar falls apart.
+Temperature 0 means greedy decoding: the sentence is correct, but it is the same every time. At 1 the sentences are varied and mostly correct. At 2 the model often draws tokens to which it gave a low probability, and many sentences break the rules.
 
-## Your own text
+## Real text
 
-As in lesson 1, set `MY_TEXT` to any plain-text file from 400 characters to 10 MB. Until you do, the model learns from the paragraphs of this course, and tries to write more of them.
+Real text has no known floor, so we compare with two **baselines** that only count. The **unigram** model knows how common each character is. The **bigram** model knows how often each character follows each other one. To beat it, a model must use more than the last character.
+
+As in lesson 1, set `MY_TEXT` to any plain-text file from 400 characters to 10 MB. Until you do, the model learns from about 200,000 characters of Python's documentation.
 
 <!-- zh -->
 
-温度为 0 就是贪心：句子是对的，可每次都是同一句。温度为 1 时，花样很多，而且大多是对的。到了 2，模型明知不大可能的 token 也照抽不误，语法就散架了。
+温度为 0 就是贪心解码：句子是对的，但每次都是同一句。温度为 1 时，句子多种多样，而且大多是对的。温度为 2 时，模型常常抽到概率很低的 token，许多句子不再符合规则。
 
-## 换成你自己的文本
+## 真实的文本
 
-和第 1 课一样，把 `MY_TEXT` 改成任意纯文本文件（400 个字符到 10 MB）。在你修改之前，模型学的是本课程各课的正文，学完再试着往下写。
+真实文本的下限是未知的，所以我们用两个只靠计数的模型作为**基线**（baseline）。**一元语法**（unigram）模型只知道每个字符有多常见；**二元语法**（bigram）模型知道每个字符后面跟着各个字符的频率。要胜过后者，模型就不能只看最后一个字符。
+
+和第 1 课一样，可以把 `MY_TEXT` 改成任意纯文本文件（400 个字符到 10 MB）。在你修改之前，模型学习的是 Python 自带的英文文档，约 20 万个字符。
 """
 
 # %% tags=["varies"]
 MY_TEXT = None
-STEPS = 800
+STEPS = 600
 
-my_text = load_text(MY_TEXT) if MY_TEXT else course_text()
-print(tr("It begins:", "开头是："), my_text.strip().splitlines()[0][:70])
+my_text = load_text(MY_TEXT) if MY_TEXT else python_documentation()
+if MY_TEXT:
+    print(tr("It begins:", "开头是："), my_text.strip().splitlines()[0][:70])
 mine = Corpus(my_text)
 
 torch.manual_seed(SEEDS[0])
-my_model = make_decoder(len(mine.vocabulary), width=64, context_length=48, **LLAMA_STYLE)
-fit(my_model, mine, STEPS, length=48, lr=5e-3)
+my_model = make_decoder(len(mine.vocabulary), width=64, context_length=48, positions="rotary", **LLAMA_STYLE)
+fit(my_model, lambda n: mine.batch(n, 48), STEPS, batch_size=8, lr=5e-3)
 
-unseen = mine.batch(32, min(48, len(mine.held_out)), held_out=True)
-show(tr("loss from character counts alone:", "只靠字频的损失："), mine.unigram_loss())
-show(tr("training loss:", "训练损失："), sum(my_model.losses[-20:]) / 20)
-show(tr("held-out loss:", "留出集损失："), next_token_loss(my_model(unseen), unseen))
+unseen = mine.batch(256, min(48, len(mine.held_out)), held_out=True)
+show(tr("unigram loss:           ", "一元语法模型的损失："), mine.unigram_loss())
+show(tr("bigram, held-out loss:  ", "二元语法模型，留出集损失："), mine.bigram_loss())
+show(tr("decoder, held-out loss: ", "解码器，留出集损失："), next_token_loss(my_model(unseen), unseen))
+show(tr("decoder, training loss: ", "解码器，训练损失："), sum(my_model.losses[-20:]) / 20)
 
 # %% tags=["varies"]
-prompts = mine.prompts(4, 8)  # from the held-out part // 取自留出集
-endings = generate(my_model, prompts, 40, temperature=0.6, seed=0)
+prompts = mine.prompts(4, 4)  # from the held-out part // 取自留出集
+endings = generate(my_model, prompts, 44, temperature=0.6, seed=SEEDS[0])
 
 for prompt, ending in zip(prompts, endings, strict=True):
     print(repr(mine.vocabulary.decode(prompt)), "→", repr(mine.vocabulary.decode(ending)))
@@ -540,22 +739,18 @@ for prompt, ending in zip(prompts, endings, strict=True):
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
 claims(
     (
-        tr("On its training text, the model beats character counts.", "在训练文本上，模型胜过了只靠字频。"),
-        sum(my_model.losses[-20:]) / 20 < mine.unigram_loss(),
-    ),
-    (
-        tr("On held-out text it does worse than on that.", "在留出集上，它不如在训练文本上。"),
-        next_token_loss(my_model(unseen), unseen) > sum(my_model.losses[-20:]) / 20,
+        tr("On held-out text, the decoder beats the bigram counts by over 0.3.", "在留出集上，解码器的损失比二元语法模型低 0.3 以上。"),
+        next_token_loss(my_model(unseen), unseen) < mine.bigram_loss() - 0.3,
     ),
 )
 
 # %% [markdown]
 r"""
-A few seconds buy the look of the text, not its sense. Raise `STEPS` for more. If the held-out loss is far above the training loss, the model is memorising, and needs a longer file. (Past 3,000 different characters, the rarest are read as □.)
+On text that it has never seen, the model clearly beats the bigram counts. After a few seconds of training it can spell common words, but its sentences have no meaning. Raise `STEPS` to get further. If the held-out loss is far above the training loss, the model has memorised its training text. This is called **overfitting**, and the usual remedy is more text. (If a file has over 3,000 different characters, the rarest are read as □.)
 
-## A stranger's block
+## Reading an unfamiliar block
 
-Real code will not use our names. Three spellings are new here: `unbind(2)` splits along axis 2, `rsqrt` is one over the root, and `einsum` is a product that names its axes by letters and sums over those missing after the arrow. The block below is correct. **Predict**, from reading it:
+Real code will not use our names. Three functions are new here: `unbind(2)` splits a tensor along axis 2, `rsqrt` is one divided by the square root, and `einsum` is a product that names its axes by letters and sums over those missing after the arrow. The block below is correct. **Predict**, from reading it:
 
 1. Where is the mask built, where is it applied, and what does `True` mean?
 2. Where are the two residual additions?
@@ -564,11 +759,11 @@ Real code will not use our names. Three spellings are new here: `unbind(2)` spli
 
 <!-- zh -->
 
-几秒钟的训练只能学到文本的样子，学不到意思。想要更好，可以调大 `STEPS`。如果留出集损失远高于训练损失，说明模型在死记硬背，需要更长的文件。默认的中文正文正是这样：它很短，不同的字却很多，于是模型背下了训练文本，到了留出集上反而不如只靠字频。换一本小说试试。（不同的字符超过 3000 个时，最少见的那些会被读成 □。）
+在从未见过的文本上，模型明显胜过了二元语法模型。只训练几秒钟，它就能拼出常见的单词，但句子还没有意义。想要更好的结果，可以调大 `STEPS`。如果留出集损失远高于训练损失，说明模型只是记住了训练文本，这叫**过拟合**（overfitting），通常的对策是增加文本。中文的字符种类多，需要的文本也更长，可以用一部长篇小说试试。（不同的字符超过 3000 个时，最少见的那些会被读成 □。）
 
-## 别人写的块
+## 阅读陌生的块
 
-真实的代码可不会沿用我们的命名。这里有三种新写法：`unbind(2)` 沿第 2 维拆开；`rsqrt` 是平方根的倒数；`einsum` 是用字母给各维起名的乘法，箭头后面没出现的字母就被求和消掉。下面这个块是正确的，请读代码，**先猜一猜**：
+真实的代码不会沿用我们的命名。这里有三个新函数：`unbind(2)` 沿第 2 维拆开；`rsqrt` 是平方根的倒数；`einsum` 是用字母给各维起名的乘法，箭头后面没出现的字母就被求和消掉。下面这个块是正确的，请读代码，**先猜一猜**：
 
 1. 掩码在哪里构造，在哪里施加？`True` 表示什么？
 2. 两次残差相加在哪里？
@@ -601,25 +796,25 @@ class Cell(nn.Module):
 
 # %% [markdown]
 r"""
-A reading is a claim, so test it. Describe the block to `make_block`, copy the stranger's weights in, and compare. The cell tries every combination; only one can match.
+We can test your answers. We describe a block to `make_block`, copy the unfamiliar block's weights into it, and compare the outputs. The cell tries each norm with each placement, and only one combination can match.
 
 <!-- zh -->
 
-读出来的结论也是一种断言，同样要检验：把你的判断告诉 `make_block`，把别人的权重复制进去，再比较输出。下面的单元格把各种组合都试一遍，能对上的只有一种。
+这些答案是可以检验的：用 `make_block` 按你的判断搭一个块，把陌生的块的权重复制进去，再比较两者的输出。下面的单元格把两种归一化和两种归一化位置的组合都试一遍，能对上的只有一种。
 """
 
 # %% tags=["reveal"]
-stranger = Cell(32, 4)
+unfamiliar = Cell(32, 4)
 
 
 def as_ours(norm, order):
     ours = make_block(32, 4, norm=norm, order=order, ffn="gelu")
-    ours.attention.output, ours.ffn.up, ours.ffn.down = stranger.w_out, stranger.w1, stranger.w2
+    ours.attention.output, ours.ffn.up, ours.ffn.down = unfamiliar.w_out, unfamiliar.w1, unfamiliar.w2
     for n, part in enumerate([ours.attention.query, ours.attention.key, ours.attention.value]):
         third = slice(32 * n, 32 * n + 32)  # w_in is three matrices in one // w_in 是三个矩阵拼成的
-        part.weight = nn.Parameter(stranger.w_in.weight[third])
-        part.bias = nn.Parameter(stranger.w_in.bias[third])
-    return compare(ours(x, mask), stranger(x))
+        part.weight = nn.Parameter(unfamiliar.w_in.weight[third])
+        part.bias = nn.Parameter(unfamiliar.w_in.bias[third])
+    return compare(ours(x, mask), unfamiliar(x))
 
 
 readings = {}
@@ -631,48 +826,50 @@ table("norm \\ order", readings)
 r"""
 The mask is `ban`, and its `True` means *hidden*, the opposite of ours; it is added as 0 or −∞ just before the softmax. The residuals are `r + u` and the last `+ u`. `fix` subtracts the mean, so it is LayerNorm (without $\gamma$ and $\beta$), and it wraps each sum, so this is Post-Norm. The feed-forward network has two matrices and no gate.
 
-The method works on any decoder. **Find the softmax** and look just above it for the mask. **Find the two plus signs** and see whether the norm is inside the branch or around the sum. **Look for a subtracted mean.** Then check that padding is masked too, and, if you are changing a trained model, that you have kept its norm and its order.
+The same method works on most decoders. **Find the softmax**, and look just above it for the mask. **Find the two plus signs**, and see whether the norm is inside the branch or around the sum. **Look for a subtracted mean**, which tells LayerNorm from RMSNorm. Lesson 10 applies it to the source of real models.
 
 ## Recap
 
 - A block is norm, attention, add; norm, feed-forward, add. Its output has its input's shape.
-- Heads are separate attentions on slices of the width. Causal and padding masks merge with AND.
-- A model is embeddings, blocks, a final norm and an output head. A block has about $12d^2$ weights, two thirds of them in the feed-forward network.
-- Without residuals, even four blocks can fail to train.
+- Heads are separate attentions on slices of $Q$, $K$ and $V$. Causal and padding masks merge with AND.
+- One attention layer ignores the order of the tokens that it sees. A positional encoding supplies it: learned, sinusoidal or RoPE.
+- A decoder is an embedding, blocks, a final norm and an LM head. A block has about $12 d_\text{model}^2$ parameters, two thirds of them in the feed-forward network.
+- Without residual connections, even four blocks can fail to train.
 
-That completes the core of the course. In the exercises you hunt bugs in broken blocks, and put your own attention, norm and residual step into this model. Lesson 6 takes it from training to use.
+That completes the core of the course. In the exercises you fix bugs in broken blocks, and put your own attention, norm and residual step into this model. Lesson 6 moves from training a model to using it.
 
 <!-- zh -->
 
 掩码是 `ban`，它的 `True` 表示**挡住**，和我们的约定正好相反；它以 0 或 −∞ 的形式，紧挨在 softmax 之前加到分数上。两次残差是 `r + u` 和最后的 `+ u`。`fix` 减去了均值，所以是 LayerNorm（不带 $\gamma$ 和 $\beta$）；它包在相加的结果外面，所以是 Post-Norm。前馈网络只有两个矩阵，没有门控。
 
-这套方法对任何解码器都适用：**先找 softmax**，掩码就在它上面不远处；**再找两个加号**，看归一化是在支路里面，还是包在和的外面；**然后看有没有减均值**。最后确认填充也被挡住了；如果是在改一个训练好的模型，还要确认归一化的种类和顺序都没有变。
+这套方法适用于大多数解码器：**先找 softmax**，掩码就在它上面不远处；**再找两个加号**，看归一化是在支路里，还是作用于相加的结果；**最后看有没有减均值**，以区分 LayerNorm 和 RMSNorm。第 10 课会用它来读真实模型的源码。
 
 ## 小结
 
 - 一个块就是：归一化、注意力、相加；归一化、前馈、相加。输出和输入的形状相同。
-- 多头就是在宽度的各个切片上分别做注意力。因果掩码和填充掩码用“与”合并。
-- 模型 = 嵌入 + 若干块 + 末端归一化 + 输出头。一个块约有 $12d^2$ 个参数，其中三分之二在前馈网络里。
-- 没有残差，哪怕只有四个块，也可能训练不起来。
+- 多头就是在 $Q$、$K$、$V$ 的各段上分别做注意力。因果掩码和填充掩码用“与”合并。
+- 单个注意力层不区分它所看到的 token 的先后。顺序由位置编码提供，常见的有可学习的位置嵌入、正弦位置编码和 RoPE。
+- 解码器由嵌入、若干个块、最终归一化层和语言模型头组成。一个块约有 $12 d_\text{model}^2$ 个参数，其中三分之二在前馈网络里。
+- 没有残差连接，哪怕只有四个块，也可能训练不起来。
 
-课程的核心内容到这里就讲完了。在练习里，你要给写坏的块捉虫，再把自己写的注意力、归一化和残差步骤装进这个模型。第 6 课带它从训练走向使用。
+课程的核心内容到这里就讲完了。在练习里，你要修复几个写错的块，再把自己写的注意力、归一化和残差步骤装进这个模型。第 6 课从训练模型转向使用模型。
 """
 
 # %% [markdown]
 r"""
 ## Further reading
 
-- He et al. (2015), [Deep Residual Learning for Image Recognition](https://arxiv.org/abs/1512.03385). This paper made residual connections, which it calls shortcut connections, a standard part of deep networks. Its plain networks have none, and their training error rises when layers are added; compare them with the model from which you removed the two plus signs.
-- Dong et al. (2021), [Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404). You saw that blocks without residuals make the tokens' vectors more and more alike, which the paper calls rank collapse. It proves that this happens very quickly in a stack of attention alone, and shows that residual connections (skip connections) and feed-forward networks (MLPs) work against it.
-- Shazeer (2020), [GLU Variants Improve Transformer](https://arxiv.org/abs/2002.05202). This short paper compares SwiGLU and other gated linear units (GLUs) with the classic feed-forward network; our width is its $d_\text{model}$, and our SiLU is its Swish. Find where it cuts the inner width $d_\text{ff}$ to two thirds to keep the number of parameters equal, which turns a factor of 4 into our $8/3$.
-- Press and Wolf (2016), [Using the Output Embedding to Improve Language Models](https://arxiv.org/abs/1608.05859). The paper's input embedding is our token table, and its output embedding is our output head. You counted the parameters that weight tying saves; the authors show that it can also improve the predictions of a language model.
+- Vaswani et al. (2017), [Attention Is All You Need](https://arxiv.org/abs/1706.03762). You can now read all of Section 3, which has multi-head attention, the feed-forward network and the sinusoidal encoding, with the symbols that you met here. Compare its Figure 1 with our diagram: it has an encoder too, and it is Post-Norm.
+- Dong et al. (2021), [Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404). The paper proves that the rank collapse which you measured happens very quickly in a stack of attention alone. Look for how residual connections, which it calls skip connections, work against it.
+- Shazeer (2020), [GLU Variants Improve Transformer](https://arxiv.org/abs/2002.05202). This short paper compares SwiGLU and other gated linear units (GLUs) with the classic feed-forward network, and calls SiLU Swish. Find where it cuts $d_\text{ff}$ to two thirds to keep the number of parameters equal, which turns a factor of 4 into $8/3$.
+- Haviv et al. (2022), [Transformer Language Models without Positional Encodings Still Learn Positional Information](https://arxiv.org/abs/2203.16634). This is your second ablation, on large models and real text. Look for the comparison with masked language models, which have no causal mask and fail without a positional encoding.
 
 <!-- zh -->
 
 ## 延伸阅读
 
-- He 等（2015），[Deep Residual Learning for Image Recognition](https://arxiv.org/abs/1512.03385)。残差连接（residual connection）因这篇论文而成为深层网络的标准部件，文中称之为捷径连接（shortcut connection）。没有这种连接的普通网络（plain network）加深之后，训练误差反而上升，可以与本课去掉两个加号的模型对照。
-- Dong 等（2021），[Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404)。本课看到，去掉残差连接后，各个 token 的向量会逐层趋同，文中称之为秩坍缩（rank collapse）。论文证明，只堆叠注意力层时坍缩极快，而残差连接（文中称 skip connection）和前馈网络（文中称 MLP，即多层感知机）能起到抑制作用。
-- Shazeer（2020），[GLU Variants Improve Transformer](https://arxiv.org/abs/2002.05202)。这篇短文比较了 SwiGLU 等门控线性单元（gated linear unit，GLU）与经典的前馈网络；本课的宽度即文中的隐藏维度 $d_\text{model}$，SiLU 即文中的 Swish。为保持参数量不变，作者把中间层维度 $d_\text{ff}$ 缩小到三分之二，4 倍于是变成了本课的 $8/3$ 倍。
-- Press 和 Wolf（2016），[Using the Output Embedding to Improve Language Models](https://arxiv.org/abs/1608.05859)。文中的输入嵌入（input embedding）就是本课的 token 嵌入表，输出嵌入（output embedding）就是输出头。你已经算过权重绑定（weight tying）能省下多少参数，作者的实验表明，它还能改善语言模型的预测效果。
+- Vaswani 等（2017），[Attention Is All You Need](https://arxiv.org/abs/1706.03762)。现在你可以读完整个第 3 节了，其中有多头注意力、前馈网络和正弦位置编码，所用的符号与本课相同。请把它的图 1 与我们的结构图对照：它多了一个编码器，而且是 Post-Norm 结构。
+- Dong 等（2021），[Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404)。论文证明，只堆叠注意力层时，你测到的秩坍缩会发生得极快。可以重点看残差连接（文中称 skip connection）是怎样抑制它的。
+- Shazeer（2020），[GLU Variants Improve Transformer](https://arxiv.org/abs/2002.05202)。这篇短文比较了 SwiGLU 等门控线性单元（gated linear unit，GLU）与经典的前馈网络，文中的 Swish 就是 SiLU。为保持参数量不变，作者把 $d_\text{ff}$ 缩小到三分之二，4 倍于是变成了 $8/3$ 倍。
+- Haviv 等（2022），[Transformer Language Models without Positional Encodings Still Learn Positional Information](https://arxiv.org/abs/2203.16634)。这篇论文在大模型和真实文本上做了本课的第二个消融实验。可以重点看与掩码语言模型的对比：后者没有因果掩码，去掉位置编码就学不会了。
 """
