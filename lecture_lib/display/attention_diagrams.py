@@ -43,7 +43,8 @@ def heads_diagram() -> Diagram:
             canvas.arrow((start, 134), (end + (x - 165) / 6, 196), colour=colour)
     joined = draw_slices(canvas, (165, 326))
     for n, (x, end, colour) in enumerate(zip(heads, joined, HEAD_COLOURS, strict=False), start=1):
-        canvas.box((x, 224), (72, 56), tr(f"head {n}\n", f"第 {n} 个头\n"), colour)
+        canvas.box((x, 224), (72, 56), "", colour)
+        canvas.text((x, 233), tr(f"head {n}", f"第 {n} 个头"))
         canvas.text((x, 212), "(seq_len, d_k)", size=10.5)
         canvas.arrow((x, 252), (x, 284), (end, 308), colour=colour)
     canvas.box((165, 270), (306, 22), "", "white")

@@ -117,8 +117,8 @@ def vectors_panel(tokens: Sequence[str], vectors: Tensor) -> str:
 
 def bar(token: str, probability: float) -> str:
     return (
-        f'{word(escape(token))}<div style="background:{SKY};height:16px;width:{130 * probability:.0f}px">'
-        f"</div>{probability:.0%}"
+        f'{word(escape(token))}<div style="background:{SKY};height:16px;'
+        f'width:{130 * probability:.0f}px"></div>{probability:.0%}'
     )
 
 

@@ -13,7 +13,7 @@ from lecture_lib.nn.model import DecoderOnly
 class Step(NamedTuple):
     kind: str
     code: str
-    values: Tensor  # (seq_len, d_model); but ids are (seq_len,), and probabilities (seq_len, vocab_size)
+    values: Tensor  # (seq_len, d_model), except for the ids and the probabilities
     block: int = 0  # from 1; 0 is outside the blocks
     weights: Tensor | None = None  # (seq_len, seq_len), the mean of the heads
 

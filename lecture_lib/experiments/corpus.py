@@ -26,7 +26,7 @@ class Vocabulary:
         return len(self.tokens)
 
     def encode(self, tokens: Iterable[str]) -> Tensor:
-        """(time,). A token that is not listed becomes UNKNOWN if that is, and an error if not."""
+        """(seq_len,). A token that is not listed becomes UNKNOWN if that is, and an error if not."""
         fallback = self.ids.get(UNKNOWN)
         ids = []
         for token in tokens:

@@ -15,7 +15,9 @@ LAYOUT_FAULTS = """() => [
     box.querySelector("mjx-math").getBoundingClientRect().width > box.clientWidth + 1
   ).map((box) => `a formula of ${box.scrollWidth} pixels`),
   ...[...document.querySelectorAll("article img")].filter((image) =>
-    image.alt.length < 20 || (image.offsetWidth && image.offsetWidth < 0.7 * image.naturalWidth)
+    image.alt.length < 20 ||
+    (image.offsetWidth &&
+      image.offsetWidth < 0.7 * (image.getAttribute("width") ?? image.naturalWidth))
   ).map((image) => `a picture: ${image.alt}`),
 ]"""
 # Each text in an output or a form whose colour is near that of whatever lies behind it.
@@ -84,8 +86,8 @@ def test_both_menus_work_on_a_phone_and_by_keyboard(address, page):
     ).click()
     page.wait_for_url("**/notebooks/04_norm_ordering.html")
     page.locator(".secondary-toggle").press("Enter")
-    page.locator("dialog[open]").get_by_role("link", name="The race").press("Enter")
-    page.wait_for_url("**#the-race")
+    page.locator("dialog[open]").get_by_role("link", name="A learning-rate sweep").press("Enter")
+    page.wait_for_url("**#a-learning-rate-sweep")
 
 
 def test_a_result_waits_for_a_guess_which_outlasts_a_reload(address, page):
@@ -116,12 +118,12 @@ def test_every_prediction_that_has_a_result_takes_a_guess(site):
 @pytest.mark.parametrize(
     ("edition", "query", "lesson"),
     [
-        ("zh/", "校对", "01_causal_mask"),
+        ("zh/", "教师强制", "01_causal_mask"),
         ("zh/", "前瞻掩码", "01_causal_mask"),
         ("zh/", "熵", "01_causal_mask"),
         ("zh/", "KV 缓存", "glossary"),
-        ("", "proofreaders", "01_causal_mask"),
-        ("", "苹果", "02_three_architectures"),
+        ("", "perplexity", "01_causal_mask"),
+        ("", "困惑度", "glossary"),
         ("zh/", "量子色动力学", None),
     ],
 )

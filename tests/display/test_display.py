@@ -117,7 +117,7 @@ def test_a_figure_describes_what_it_plots():
 @pytest.mark.parametrize("order", ["pre", "post"])
 def test_each_followed_step_is_what_its_line_of_code_computes(order):
     model, ids = make_decoder(9, order=order), torch.tensor([3, 1, 4, 1])
-    names = {"ids": ids, "places": torch.arange(4), "head": model.head}
+    names = {"ids": ids, "position_ids": torch.arange(4), "head": model.head}
     names |= dict(model.stack.named_children()) | {"softmax": lambda x: x.softmax(-1)}
     steps = follow(model, ids)[1:]
     for number, step in enumerate(steps):

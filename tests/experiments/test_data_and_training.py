@@ -6,9 +6,11 @@ import pytest
 import torch
 
 from lecture_lib import make_decoder
-from lecture_lib.experiments import dates, grammar
+from lecture_lib.compatibility import grammar
+from lecture_lib.experiments import dates
 from lecture_lib.experiments.corpus import MAX_VOCABULARY, UNKNOWN, Corpus
 from lecture_lib.experiments.inspection import count_flops, record_attention
+from lecture_lib.experiments.passages import python_documentation
 from lecture_lib.experiments.training import train
 
 
@@ -55,6 +57,18 @@ def test_a_corpus_caps_its_vocabulary_and_keeps_its_end_apart():
     corpus = Corpus("".join(chr(0x4E00 + i) for i in range(MAX_VOCABULARY + 500)))
     assert len(corpus.vocabulary) == MAX_VOCABULARY
     assert set(corpus.vocabulary.decode(corpus.batch(3, 8, held_out=True).flatten())) == {UNKNOWN}
+
+
+def test_the_bigram_loss_is_counted_on_the_training_part_and_paid_on_the_rest():
+    assert Corpus("abcd" * 500).bigram_loss() < 0.01
+    assert Corpus("aabb" * 500).bigram_loss() == pytest.approx(math.log(2), abs=0.01)
+    assert Corpus("abcd" * 450 + "dcba" * 50).bigram_loss() > 5
+
+
+def test_pythons_documentation_is_long_and_repeats_no_paragraph():
+    paragraphs = python_documentation().splitlines()
+    assert sum(map(len, paragraphs)) > 100_000
+    assert len(set(paragraphs)) == len(paragraphs)
 
 
 def test_the_learning_rate_ramps_up_and_down():
