@@ -307,7 +307,7 @@ r"""
 
 In both Pre-Norm and Post-Norm, the residual is added *after* the sublayer. Only the norm placement differs. Pre-Norm keeps the norm on the branch, so the derivative of a step is the identity plus the derivative of the branch. The gradient therefore has a path through all the blocks on which nothing changes it. Post-Norm normalises the sum, so the gradient passes through a norm at every step, and each norm rescales it.
 
-These formulas alone do not tell us whether the gradient vanishes, or which model trains better. In the lesson's small untrained models, the gradient of the last layer shrank with depth in Pre-Norm but not in Post-Norm, and the size of Post-Norm's early gradients depended on the seed. Larger models may behave differently. Pre-Norm also has a cost: its activations grow along the residual path, so it needs a final norm.
+These formulas alone do not tell us whether the gradient vanishes, or which model trains better. In the lesson's small untrained models, the gradient of the last layer shrank with depth in Pre-Norm but not in Post-Norm, and Post-Norm's early layers usually got a smaller gradient than its late ones, by a factor that varied widely between seeds. Larger models may behave differently. Pre-Norm also has a cost: its activations grow along the residual path, so it needs a final norm.
 
 </details>
 
@@ -318,7 +318,7 @@ These formulas alone do not tell us whether the gradient vanishes, or which mode
 
 Pre-Norm 和 Post-Norm 都是在子层*之后*加残差，区别只在归一化位置。Pre-Norm 把归一化放在支路上，每一步的导数等于单位矩阵加上支路的导数，因此梯度有一条贯穿所有块的路径，沿这条路径传播时保持不变。Post-Norm 对相加的结果做归一化，梯度每一步都要经过一个归一化层，每次都会被重新缩放。
 
-仅凭这些公式，还不能断定梯度是否会消失，也不能断定哪种模型训练得更好。在课文中未经训练的小模型里，Pre-Norm 最后一层的梯度随深度增加而减小，Post-Norm 则不然；Post-Norm 靠前各层的梯度大小因随机种子而异。更大的模型未必如此。Pre-Norm 也有代价：激活值沿残差通路逐层增大，因此需要一个最终归一化层（final norm）。
+仅凭这些公式，还不能断定梯度是否会消失，也不能断定哪种模型训练得更好。在课文中未经训练的小模型里，Pre-Norm 最后一层的梯度随深度增加而减小，Post-Norm 则不然；Post-Norm 靠前各层的梯度通常小于靠后各层，相差的倍数因随机种子而大不相同。更大的模型未必如此。Pre-Norm 也有代价：激活值沿残差通路逐层增大，因此需要一个最终归一化层（final norm）。
 
 </details>
 """

@@ -30,7 +30,7 @@ r"""
 | dropout | 随机失活 | Sets features to zero at random, in train mode only. | [0](00_tensors.ipynb) |
 | train and eval mode | train 与 eval 模式 | A flag on a module that says whether it is being trained or used. | [0](00_tensors.ipynb) |
 | seed | 随机种子 | A number that fixes a run's random choices. | [0](00_tensors.ipynb) |
-| forward pass | 前向传播（前向计算） | One call of a model, from input to output. | [1](01_causal_mask.ipynb) |
+| forward pass | 前向传播 | One call of a model, from input to output. | [1](01_causal_mask.ipynb) |
 | FLOPs | 浮点运算次数 | Floating-point operations: a count of multiplications and additions. | [2](02_three_architectures.ipynb) |
 | overflow | 溢出 | A result is too large for its dtype, and becomes infinite. | [4](04_norm_ordering.ipynb) |
 | fused kernel | 融合算子 | One routine that does several steps, without writing each result to memory. | [4](04_norm_ordering.ipynb) |
@@ -55,7 +55,7 @@ r"""
 | 随机失活 | dropout | 随机把一部分特征置零，只在 train 模式下生效。 | [0](00_tensors.ipynb) |
 | train 与 eval 模式 | train and eval mode | 模块上的标志，表示它处于训练阶段还是使用阶段。 | [0](00_tensors.ipynb) |
 | 随机种子 | seed | 用来固定一次运行中各个随机选择的数。 | [0](00_tensors.ipynb) |
-| 前向传播（前向计算） | forward pass | 调用一次模型，由输入算出输出。 | [1](01_causal_mask.ipynb) |
+| 前向传播 | forward pass | 调用一次模型，由输入算出输出。 | [1](01_causal_mask.ipynb) |
 | 浮点运算次数 | FLOPs | 乘法和加法的总次数，用来衡量计算量。 | [2](02_three_architectures.ipynb) |
 | 溢出 | overflow | 结果超出数据类型的表示范围，变成无穷大。 | [4](04_norm_ordering.ipynb) |
 | 融合算子 | fused kernel | 一次完成多步运算的程序，不必把每步的结果写入内存。 | [4](04_norm_ordering.ipynb) |
