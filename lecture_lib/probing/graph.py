@@ -1,6 +1,5 @@
 """Recording one call of a model as a graph of tensor operations, with some results replaced."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -9,14 +8,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lecture_lib import torch_internals
 from lecture_lib.language import tr
+from lecture_lib.probing.operations import (
+    IN_PLACE,
+    Watcher,
+    can_watch,
+    memory_of,
+    tensors,
+    without_fused_layers,
+    without_zero_weights,
+)
 from lecture_lib.probing.outputs import CannotProbe, tensors_in
 from lecture_lib.probing.subject import Subject, watch_modules
 
 # Parts of the names of PyTorch's operations that mix features or positions.
 PRODUCTS = ("mm", "matmul", "linear", "convolution", "attention", "rnn", "lstm", "gru")
-IN_PLACE = re.compile(r"[a-z]\w*_|_[a-z]\w*_|__i[a-z]+__")  # such as add_ and __ior__
 Replacements = Mapping[int, Callable[[Tensor], Tensor]]  # by the number of the operation
 
 
@@ -36,20 +42,7 @@ class FarEnough(BaseException):
     """Ends the model's call early."""
 
 
-def memory_of(tensor: Tensor) -> int:
-    """A view is the same numbers in another shape, so nodes are known by their memory."""
-    is_plain = tensor.layout == torch.strided and tensor.numel() > 0
-    return tensor.untyped_storage().data_ptr() if is_plain else id(tensor)
-
-
-def tensors(value: Any) -> list[Tensor]:
-    """An operation's arguments and results are tensors, or lists of them, among other things."""
-    if isinstance(value, list | tuple):
-        return [tensor for item in value for tensor in tensors(item)]
-    return [value] if isinstance(value, Tensor) else []
-
-
-class Recorder(torch_internals.DispatchMode or object):  # type: ignore[misc]
+class Recorder(Watcher):
     def __init__(self, example: Tensor, replace: Replacements, last: int | None) -> None:
         super().__init__()
         self.replace, self.last = replace, last
@@ -58,17 +51,14 @@ class Recorder(torch_internals.DispatchMode or object):  # type: ignore[misc]
         self.kept = [example]  # so that no memory is used twice
         self.places = [""]
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = func.__name__.split(".")[0], kwargs or {}
+    def operate(self, name: str, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         in_place = bool(IN_PLACE.fullmatch(name)) or "out" in kwargs
         inputs = [memory_of(tensor) for tensor in tensors([args, *kwargs.values()])]
         parents = list(dict.fromkeys(self.latest[m] for m in inputs if m in self.latest))
         if in_place:
             for parent in parents:
                 parent.value = parent.value.clone()
-        else:
-            args = tuple(never_zero(a) if isinstance(a, nn.Parameter) else a for a in args)
-        result = func(*args, **kwargs)
+        result = func(*without_zero_weights(name, args), **kwargs)
         outputs = tensors(result)
         takes_only_the_shape = name.endswith("_like") or name.startswith("new_")
         if not parents or not outputs or takes_only_the_shape:
@@ -87,14 +77,6 @@ class Recorder(torch_internals.DispatchMode or object):  # type: ignore[misc]
         return result
 
 
-def never_zero(weight: Tensor) -> Tensor:
-    """Some models start a projection or a gate at zero, which would hide all that is before it."""
-    if not weight.is_floating_point() or weight.flatten()[:1].any() or weight.any():
-        return weight
-    noise = torch.randn(weight.shape, generator=torch.Generator().manual_seed(weight.numel()))
-    return (0.1 * noise).to(weight)
-
-
 @contextmanager
 def naming_places(places: list[str], names: Mapping[nn.Module, str]) -> Iterator[None]:
     """Keep the running module's name at the end of `places`."""
@@ -105,17 +87,12 @@ def naming_places(places: list[str], names: Mapping[nn.Module, str]) -> Iterator
     def leave(*_: Any) -> None:
         places.pop()
 
-    was_fast = torch.backends.mha.get_fastpath_enabled()  # it runs a whole layer as one operation
-    torch.backends.mha.set_fastpath_enabled(False)
-    try:
-        with watch_modules(enter, leave):
-            yield
-    finally:
-        torch.backends.mha.set_fastpath_enabled(was_fast)
+    with without_fused_layers(), watch_modules(enter, leave):
+        yield
 
 
 def can_record() -> bool:
-    return torch_internals.DispatchMode is not None
+    return can_watch()
 
 
 def record(

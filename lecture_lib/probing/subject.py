@@ -17,6 +17,7 @@ from lecture_lib.probing.random_weights import StandIns
 from lecture_lib.probing.rounding_and_noise import Float64, SteadyNoise
 from lecture_lib.probing.snapshot import Snapshot, reachable
 from lecture_lib.threads_and_seeds import keep_random_state, seed_everything
+from lecture_lib.torch_internals import uncompiled
 
 Forward = Callable[[Tensor], Any]
 
@@ -55,7 +56,11 @@ def watch_modules(enter: Callable[..., None], leave: Callable[..., None]) -> Ite
     thread = threading.get_ident()
 
     def ours(hook: Callable[..., None]) -> Callable[..., None]:
-        return lambda *args: hook(*args) if threading.get_ident() == thread else None
+        def guarded(*args: Any) -> None:
+            if not torch.compiler.is_compiling() and threading.get_ident() == thread:
+                hook(*args)
+
+        return guarded
 
     with register_module_forward_pre_hook(ours(enter)), register_module_forward_hook(ours(leave)):
         yield
@@ -73,6 +78,7 @@ class Subject:
         self.stand_ins: StandIns | None = None
         self.eps = torch.finfo(torch.float64).eps  # of the coarsest type seen in the model
         self.input_gradients = True
+        self.needs_compiler: set[Mode] = set()  # the modes in which it fails as plain Python
         self.widened = False  # whether the last call may have left float64 tensors in the model
         # 0 * NaN is NaN even behind a correct mask, so a NaN that spreads need not be a leak.
         # Whoever tells the two apart puts a list here, and gets the calls that gave NaN.
@@ -144,20 +150,29 @@ class Subject:
                 self.eps = max(self.eps, torch.finfo(output.dtype).eps)
 
         lazy = any(map(nn.parameter.is_lazy, self.tensors()))
-        self.input_gradients = True
         with watch_modules(enter, leave):
-            try:
-                output = self.run(forward, x)
-            except CannotProbe:
-                if not (self.mode.gradients and x.is_floating_point()):
-                    raise
-                self.input_gradients = False  # it may, say, hand its input to NumPy
-                output = self.run(forward, x)
+            output = self.first_run(forward, x)
         for tensor in (x, output):
             leave(None, None, tensor)
         if lazy:  # from now on, go back to the weights that this call made
             self.start_from_here()
         return output
+
+    def first_run(self, forward: Forward, x: Tensor) -> Tensor:
+        """Give up our own ways of calling, one by one, before an error counts as the model's."""
+        self.input_gradients = True
+        with suppress(CannotProbe):
+            return self.run(forward, x)
+        if self.mode.gradients and x.is_floating_point():
+            self.input_gradients = False  # it may, say, hand its input to NumPy
+            with suppress(CannotProbe):
+                return self.run(forward, x)
+        self.needs_compiler.add(self.mode)  # torch.cond does, if gradients are recorded
+        try:
+            return self.run(forward, x)
+        except CannotProbe:
+            self.needs_compiler.remove(self.mode)
+            raise
 
     def start_from_here(self) -> None:
         """`enter` now goes back to the model's present state. `protected` still undoes it all."""
@@ -171,6 +186,8 @@ class Subject:
         self.widened |= conditions.precise
         seed_everything(conditions.seed, self.device)
         with ExitStack() as stack:
+            if self.mode not in self.needs_compiler:
+                stack.enter_context(uncompiled())
             stack.enter_context(torch.set_grad_enabled(self.mode.gradients))
             given = x.to(self.device, copy=True)  # the model may write to its input
             if self.mode.gradients and self.input_gradients and x.is_floating_point():
