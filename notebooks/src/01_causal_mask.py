@@ -367,9 +367,9 @@ The correct answer for position $t$, its **label**, is token $t+1$. So the label
 
 <!-- zh -->
 
-## 教师强制：一次前向计算训练所有位置
+## 教师强制：一次前向传播训练所有位置
 
-为什么一定要用掩码？每次只输入一个前缀不也可以吗？原因在于成本。有了掩码，每个位置都只看得到自己的前缀，于是调用一次模型，即做一次**前向计算**（forward pass），就能同时训练**所有**位置。
+为什么一定要用掩码？每次只输入一个前缀不也可以吗？原因在于成本。有了掩码，每个位置都只看得到自己的前缀，于是调用一次模型，即做一次**前向传播**（forward pass），就能同时训练**所有**位置。
 
 位置 $t$ 的正确答案叫它的**标签**（label），也就是第 $t+1$ 个 token，所以把输入移动一位就得到了标签，这叫标签移位（label shift）。不论模型自己会预测出什么，每个位置读到的都是真实的上文，这种训练方式叫**教师强制**（teacher forcing）。生成时没有真实的文本可用，模型读到的就是它自己先前的输出。
 """
@@ -379,7 +379,7 @@ sentence = tr(["the", "cat", "eats", "an", "apple"], ["小猫", "正在", "吃",
 inputs, labels = sentence[:-1], sentence[1:]  # the same tokens, one step apart // 同一串 token，移动一位
 
 plot_matrices(
-    {tr("Four training examples in one pass", "一次前向计算，四个训练样本"): causal_mask(4)},
+    {tr("Four training examples in one pass", "一次前向传播，四个训练样本"): causal_mask(4)},
     rows=[f"{inputs[t]} → {labels[t]}" for t in range(4)],
     columns=inputs,
     ylabel=tr("input → label", "输入 → 标签"),
@@ -783,7 +783,7 @@ The exercises, linked below, extend the example to three positions and have you 
 - 注意力把查询与每个键比较，再对值做加权平均；除以 $\sqrt{d_k}$ 是为了避免 softmax 饱和。
 - 自注意力是双向的，语言模型却只能使用过去。
 - 因果掩码在 softmax **之前**把未来位置的分数设为 −∞，于是未来的权重精确为 0，每一行的和仍然是 1。
-- 使用教师强制时，标签就是移动一位的输入，带掩码的一次前向计算就能训练所有位置。
+- 使用教师强制时，标签就是移动一位的输入，带掩码的一次前向传播就能训练所有位置。
 - 除了第一层的最后一个位置，掩码会改变所有输出。
 - 漏掉掩码不会报错。它的表现是损失低得反常（测试数据上也一样），模型却无法生成正常的句子。
 
