@@ -274,7 +274,7 @@ In a deep model this difference is repeated in every layer. We build untrained m
 
 <!-- zh -->
 
-Pre-Norm 在前向计算时原样传递向量，在反向传播时也原样传递梯度。Post-Norm 即使子层什么也没做，也会改变这两者。
+Pre-Norm 在前向传播时原样传递向量，在反向传播时也原样传递梯度。Post-Norm 即使子层什么也没做，也会改变这两者。
 
 这里 Post-Norm 的梯度是 0。给所有特征加上同一个数，或者把整个向量放大，LayerNorm 的输出都不变，所以这两个方向上没有梯度；而只有两个特征时，再没有别的方向了。特征很多时，其余方向的梯度仍能传回去，只是要除以输入的标准差。
 
@@ -499,12 +499,12 @@ claims(
         post_means[:, :2] < 2,
     ),
     (
-        tr("At the third, it stays near the unigram loss; so does the control.", "在第三个学习率下，它停在一元语法模型的损失附近，对照组也一样。"),
-        post_means[[0, 2], third] > toy_language.unigram_loss() - 0.2,
+        tr("At the third, without warm-up, it is over 0.7 above Pre-Norm's.", "在第三个学习率下，不预热时它比 Pre-Norm 的高 0.7 以上。"),
+        post_means[[0, 2], third] > pre_ends.mean(dim=1)[[0, 2], third] + 0.7,
     ),
     (
-        tr("With warm-up it ends over 0.3 lower there.", "加上预热，它的损失要低 0.3 以上。"),
-        post_means[1, third] < post_means[[0, 2], third] - 0.3,
+        tr("Averaged over the two middle rates, warm-up gives Post-Norm its lowest loss.", "对中间两个学习率取平均，Post-Norm 在预热时损失最低。"),
+        post_means[:, 1:3].mean(dim=1).argmin() == 1,
     ),
     (
         tr("At the highest rate, its mean stays over 2.3 even with warm-up.", "在最高的学习率下，即使预热，它的平均损失也高于 2.3。"),
@@ -521,7 +521,7 @@ r"""
 Each mark is one seed, and the lines join the means.
 
 - **At the two lower rates, both placements learn**, even without warm-up.
-- **At 0.01, Post-Norm fails without warm-up.** Its loss stays at the unigram level, so it has learned nothing from its input. The control fails in the same way, while with warm-up it begins to learn. So what helps is the low rate at the *start*, not the lower average.
+- **At 0.01, Post-Norm is past its limit.** Without warm-up, most runs stay at or near the unigram level, so they have learned little or nothing from their input. Warm-up helps on average, though not with every seed. The control does no better than the constant rate. So what helps is the low rate at the *start*, not the lower average.
 - **At 0.03, warm-up is not enough for Post-Norm.** Pre-Norm is past its best rate too, but it still learns, with any of the three schedules.
 
 So Post-Norm can be trained, but Pre-Norm works over a *wider range* of learning rates and depends much less on warm-up. That matters when one run is too expensive to repeat. These are 150 steps of very small models, so they do not tell us which placement is better after long training. The limits also move with the depth and the initialisation: set `N_LAYERS` to 2 or to 12, and see where Post-Norm fails.
@@ -541,7 +541,7 @@ The exercises have you write both norms and both steps, and take up the discussi
 每个点是一个种子，折线连接的是平均值。
 
 - **在较低的两个学习率下，两种结构都学得会**，不预热也可以。
-- **学习率为 0.01 时，不预热的 Post-Norm 训练失败**。它的损失停在一元语法模型的水平，说明它没有从输入中学到任何东西。对照组同样失败，加了预热的却开始学习了。可见起作用的是**开头**较低的学习率，而不是较低的平均值。
+- **学习率为 0.01 时，Post-Norm 已经超出了它能承受的范围**。不预热时，多数实验的损失停在一元语法模型的水平附近，也就是几乎没有从输入里学到东西。预热平均而言有帮助，但并非对每个种子都有效。对照组并不比恒定学习率好，可见起作用的是**开头**的低学习率，而不是更低的平均值。
 - **学习率为 0.03 时，预热对 Post-Norm 也不够了**。这个学习率对 Pre-Norm 同样偏高，但在三种调度下它都仍在学习。
 
 可见 Post-Norm 是可以训练的，只是 Pre-Norm 适用的学习率**范围更宽**，对预热的依赖也小得多。当一次训练代价太高、无法反复尝试时，这一点很重要。这里只是把很小的模型训练了 150 步，不能说明长时间训练之后哪种结构更好。这些界限还会随深度和初始化而变：把 `N_LAYERS` 改成 2 或 12，看看 Post-Norm 在哪里开始失败。
