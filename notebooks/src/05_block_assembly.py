@@ -448,14 +448,29 @@ models = over_seeds(lambda s: fit(built_with(s), toy_language.sample, 150, 16), 
 plot_losses(measure(lambda m: m.losses, models), {tr("entropy floor", "熵下限"): toy_language.entropy()})
 
 
+# %% [markdown]
+r"""
+The full model reaches the floor, and the model without residual connections stays far above it. To see what has gone wrong, we measure how alike the vectors of a sentence are. We take the cosine between the vectors at every two positions, and average it over the outputs of the four blocks. A cosine of 1 means the same direction, and 0 means unrelated directions.
+
+<!-- zh -->
+
+完整的模型降到了下限，没有残差连接的模型则远高于下限。为了弄清问题出在哪里，我们来测量一句话里各个向量的相似程度：对每两个位置的向量求余弦，再对四个块的输出取平均。余弦为 1 表示方向相同，为 0 表示方向无关。
+"""
+
+
 # %% tags=["reveal", "varies"]
-def similarity(structure):  # 1 means the same direction // 1 表示方向相同
-    final = built_with(structure).stack(toy_language.sample(64))  # (batch, seq_len, d_model)
-    return F.cosine_similarity(final[:, 4], final[:, 8], dim=-1).mean().item()
+def similarity(decoder):
+    vectors, found = decoder.stack.embed(toy_language.sample(64), torch.arange(10)), []
+    for each in decoder.stack.blocks:
+        vectors = each(vectors, causal_mask(10))  # (batch, seq_len, d_model)
+        pairs = F.cosine_similarity(vectors[:, :, None], vectors[:, None], dim=-1)  # (batch, 10, 10)
+        found.append(pairs[:, ~torch.eye(10, dtype=torch.bool)].mean().item())
+    return sum(found) / len(found)
 
 
-cosines = over_seeds(similarity, structures, SEEDS)
-table(tr("Untrained", "未训练"), {tr("Cosine between two positions' final vectors", "两个位置最终向量的余弦"): cosines})
+untrained = over_seeds(lambda s: similarity(built_with(s)), structures, SEEDS)
+trained = measure(similarity, models)
+table(tr("Cosine", "余弦"), {tr("Untrained", "训练前"): untrained, tr("Trained", "训练后"): trained})
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
@@ -470,14 +485,18 @@ claims(
         ends[1].min() > ends[0].max() + 0.5,
     ),
     (
-        tr("Untrained, the cosine is over 0.9 without them, and under 0.8 with them.", "未训练时，没有残差连接的余弦大于 0.9，有残差连接的小于 0.8。"),
-        min(cosines[tr("without", "无残差连接")]) > 0.9 and max(cosines[WHOLE]) < 0.8,
+        tr("Untrained, the cosine is over 0.3 in both models.", "训练之前，两种模型的余弦都大于 0.3。"),
+        torch.tensor(list(untrained.values())) > 0.3,
+    ),
+    (
+        tr("Trained, it is under 0.1 with residual connections, and over 0.3 without.", "训练之后，有残差连接的余弦小于 0.1，没有的大于 0.3。"),
+        max(trained[WHOLE]) < 0.1 and min(trained[tr("without", "无残差连接")]) > 0.3,
     ),
 )
 
 # %% [markdown]
 r"""
-The full model reaches the floor, and the model without residual connections stays far above it. The table shows one reason, which is there before any training. Untrained attention is close to a plain average, so each block makes the vectors of a sentence more alike. After four blocks they point almost the same way, and the LM head can hardly tell the tokens apart. This is called **rank collapse**. With residual connections, each token's own vector stays in the sum.
+Untrained attention is close to a plain average, so both models start by making the vectors of a sentence alike. With residual connections, each token's own vector stays in the sum, and training separates the positions again. Without them, a token's identity must survive an average in every block. The vectors stay alike, so the LM head can hardly tell the positions apart. When all the vectors of a sequence approach one direction, this is called **rank collapse**.
 
 ## An ablation: no positional encoding
 
@@ -487,7 +506,7 @@ Now we compare the three positional encodings, in models of one block. We also t
 
 <!-- zh -->
 
-完整的模型降到了下限，没有残差连接的模型则远高于下限。表格给出了一个原因，它在训练之前就已存在：未训练的注意力接近于简单平均，所以每经过一个块，一句话里的各个向量就更加相似；四个块之后，它们的方向几乎一致，语言模型头很难再区分不同的 token。这叫**秩坍缩**（rank collapse）。有了残差连接，每个 token 自己的向量就始终保留在总和里。
+未训练的注意力接近于简单平均，所以两种模型一开始都会让一句话里的各个向量变得相似。有了残差连接，每个 token 自己的向量始终保留在总和里，训练就能把各个位置重新区分开。没有残差连接，token 自身的信息在每个块里都要经过一次平均，各个向量始终很相似，语言模型头也就很难区分不同的位置。一个序列的所有向量趋向同一个方向，这种现象叫**秩坍缩**（rank collapse）。
 
 ## 消融实验：去掉位置编码
 
@@ -746,7 +765,7 @@ claims(
 
 # %% [markdown]
 r"""
-On text that it has never seen, the model clearly beats the bigram counts. After a few seconds of training it can spell common words, but its sentences have no meaning. Raise `STEPS` to get further. If the held-out loss is far above the training loss, the model has memorised its training text. This is called **overfitting**, and the usual remedy is more text. (If a file has over 3,000 different characters, the rarest are read as □.)
+On text that it has never seen, the model clearly beats the bigram counts. After a few seconds of training it spells the most common words and invents the others, and its sentences have no meaning. Raise `STEPS` to get further. If the held-out loss is far above the training loss, the model has memorised its training text. This is called **overfitting**, and the usual remedy is more text. (If a file has over 3,000 different characters, the rarest are read as □.)
 
 ## Reading an unfamiliar block
 
@@ -759,7 +778,7 @@ Real code will not use our names. Three functions are new here: `unbind(2)` spli
 
 <!-- zh -->
 
-在从未见过的文本上，模型明显胜过了二元语法模型。只训练几秒钟，它就能拼出常见的单词，但句子还没有意义。想要更好的结果，可以调大 `STEPS`。如果留出集损失远高于训练损失，说明模型只是记住了训练文本，这叫**过拟合**（overfitting），通常的对策是增加文本。中文的字符种类多，需要的文本也更长，可以用一部长篇小说试试。（不同的字符超过 3000 个时，最少见的那些会被读成 □。）
+在从未见过的文本上，模型明显胜过了二元语法模型。只训练几秒钟，它就能拼对最常见的单词，其余的单词多是编造的，句子也还没有意义。想要更好的结果，可以调大 `STEPS`。如果留出集损失远高于训练损失，说明模型只是记住了训练文本，这叫**过拟合**（overfitting），通常的对策是增加文本。中文的字符种类多，需要的文本也更长，可以用一部长篇小说试试。（不同的字符超过 3000 个时，最少见的那些会被读成 □。）
 
 ## 阅读陌生的块
 
@@ -860,7 +879,7 @@ r"""
 ## Further reading
 
 - Vaswani et al. (2017), [Attention Is All You Need](https://arxiv.org/abs/1706.03762). You can now read all of Section 3, which has multi-head attention, the feed-forward network and the sinusoidal encoding, with the symbols that you met here. Compare its Figure 1 with our diagram: it has an encoder too, and it is Post-Norm.
-- Dong et al. (2021), [Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404). The paper proves that the rank collapse which you measured happens very quickly in a stack of attention alone. Look for how residual connections, which it calls skip connections, work against it.
+- Dong et al. (2021), [Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404). The paper proves that rank collapse happens very quickly in a stack of attention alone. Look for how residual connections, which it calls skip connections, work against it.
 - Shazeer (2020), [GLU Variants Improve Transformer](https://arxiv.org/abs/2002.05202). This short paper compares SwiGLU and other gated linear units (GLUs) with the classic feed-forward network, and calls SiLU Swish. Find where it cuts $d_\text{ff}$ to two thirds to keep the number of parameters equal, which turns a factor of 4 into $8/3$.
 - Haviv et al. (2022), [Transformer Language Models without Positional Encodings Still Learn Positional Information](https://arxiv.org/abs/2203.16634). This is your second ablation, on large models and real text. Look for the comparison with masked language models, which have no causal mask and fail without a positional encoding.
 
@@ -869,7 +888,7 @@ r"""
 ## 延伸阅读
 
 - Vaswani 等（2017），[Attention Is All You Need](https://arxiv.org/abs/1706.03762)。现在你可以读完整个第 3 节了，其中有多头注意力、前馈网络和正弦位置编码，所用的符号与本课相同。请把它的图 1 与我们的结构图对照：它多了一个编码器，而且是 Post-Norm 结构。
-- Dong 等（2021），[Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404)。论文证明，只堆叠注意力层时，你测到的秩坍缩会发生得极快。可以重点看残差连接（文中称 skip connection）是怎样抑制它的。
+- Dong 等（2021），[Attention is Not All You Need: Pure Attention Loses Rank Doubly Exponentially with Depth](https://arxiv.org/abs/2103.03404)。论文证明，只堆叠注意力层时，秩坍缩会发生得极快。可以重点看残差连接（文中称 skip connection）是怎样抑制它的。
 - Shazeer（2020），[GLU Variants Improve Transformer](https://arxiv.org/abs/2002.05202)。这篇短文比较了 SwiGLU 等门控线性单元（gated linear unit，GLU）与经典的前馈网络，文中的 Swish 就是 SiLU。为保持参数量不变，作者把 $d_\text{ff}$ 缩小到三分之二，4 倍于是变成了 $8/3$ 倍。
 - Haviv 等（2022），[Transformer Language Models without Positional Encodings Still Learn Positional Information](https://arxiv.org/abs/2203.16634)。这篇论文在大模型和真实文本上做了本课的第二个消融实验。可以重点看与掩码语言模型的对比：后者没有因果掩码，去掉位置编码就学不会了。
 """
