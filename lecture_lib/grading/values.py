@@ -3,9 +3,10 @@
 import ast
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,28 @@ from lecture_lib.grading.arrays import (
     write,
     wrong_shape,
 )
+from lecture_lib.grading.combined_slips import Slips, combined_values
 from lecture_lib.grading.exercise import Exercise, Mistake, Text
 from lecture_lib.grading.result import FAILED, PASSED, Exhibit, Result, verdict
+from lecture_lib.grading.value_remarks import Bounds, remark_on
 from lecture_lib.language import tr
+
+
+class KnownValue(NamedTuple):
+    """A wrong answer that a known mistake gives."""
+
+    numbers: np.ndarray
+    tolerance: float
+    mistake: Mistake
+    alone: bool  # otherwise it takes other mistakes too
+
+    def reply(self, *evidence: str | Exhibit) -> Result:
+        others = tr(
+            "A calculation with more than one mistake gives your answer. Here is one of them. ",
+            "同时犯几个错误，就会得到你的答案。下面是其中一个。",
+        )
+        advice = ("" if self.alone else others) + tr(*self.mistake.advice)
+        return verdict(FAILED, advice, *evidence, mistake=self.mistake.id)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,20 +51,42 @@ class ValueExercise(Exercise):
     why: Text  # said after a pass
     tolerance: float = 0.0  # absolute
     wrong: Mapping[Mistake, Sequence[Any]] = field(default_factory=dict)  # what each one gives
+    # Mistakes that are also searched in combination. `formula()` is the right answer.
+    formula: Callable[..., Any] | None = None
+    slips: Slips = field(default_factory=dict)
+    bounds: Sequence[Bounds] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if formula := self.formula:
+            vars(self)["wrong"] = dict(self.wrong) | {
+                mistake: [*(formula(**way) for way in ways), *self.wrong.get(mistake, ())]
+                for mistake, ways in self.slips.items()
+            }
 
     @property
     def mistakes(self) -> list[Mistake]:
         return list(self.wrong)
+
+    @cached_property
+    def known_values(self) -> list[KnownValue]:
+        combined: Mapping[Mistake, Sequence[Any]] = {}
+        if self.formula:
+            simpler = [self.right, *(value for values in self.wrong.values() for value in values)]
+            combined = combined_values(self.formula, self.slips, simpler, self.tolerance)
+        return [
+            # A tolerance that suits the right answer may be larger than a small wrong one.
+            KnownValue(numbers, min(self.tolerance, float(abs(numbers).max()) / 20), mistake, alone)
+            for table, alone in ((self.wrong, True), (combined, False))
+            for mistake, values in table.items()
+            for numbers in map(read_numbers, values)
+        ]
 
     def read(self, value: Any) -> np.ndarray:
         return read_numbers(value)
 
     def evidence(self, got: np.ndarray, right: np.ndarray) -> list[str | Exhibit]:
         return [you_answered(write(got))]
-
-    def equal(self, got: np.ndarray, value: Any) -> bool:
-        wanted = read_numbers(value)
-        return got.shape == wanted.shape and bool((abs(got - wanted) <= self.tolerance).all())
 
     def judge(self, answer: Any) -> Result:
         try:
@@ -63,14 +105,14 @@ class ValueExercise(Exercise):
             )
             split = isinstance(answer, tuple) and right.ndim == 0
             return verdict(FAILED, wrong_shape(got, right) + (commas if split else ""))
-        if self.equal(got, right):
+        if equal(got, right, self.tolerance):
             checked = tr("Checked: the shape and every entry.", "已检查：形状和每一个数。")
             return verdict(PASSED, tr(*self.why), checked)
-        found = [m for m, values in self.wrong.items() if any(self.equal(got, v) for v in values)]
-        if len(found) == 1:
-            advice, name = found[0].advice, found[0].id
-            return verdict(FAILED, tr(*advice), *self.evidence(got, right), mistake=name)
-        return verdict(FAILED, tr(*self.hints[0]), *self.evidence(got, right))
+        found = [known for known in self.known_values if equal(got, known.numbers, known.tolerance)]
+        if len({known.mistake for known in found}) == 1:
+            return found[0].reply(*self.evidence(got, right))
+        remark = remark_on(got, right, self.tolerance, self.bounds)
+        return verdict(FAILED, remark, *self.evidence(got, right))
 
 
 class MaskExercise(ValueExercise):
@@ -107,6 +149,10 @@ class ChoiceExercise(Exercise):
         if isinstance(reply, Mistake):
             return verdict(FAILED, tr(*reply.advice), mistake=reply.id)
         return verdict(PASSED if chosen == self.right else FAILED, tr(*reply))
+
+
+def equal(got: np.ndarray, wanted: np.ndarray, tolerance: float) -> bool:
+    return got.shape == wanted.shape and bool((abs(got - wanted) <= tolerance).all())
 
 
 def you_answered(answer: str) -> str:

@@ -1,5 +1,6 @@
 """An exercise's declaration as data for the site's `questions.js`, in the current language."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from lecture_lib.display.matrices import matrix_html
 from lecture_lib.grading.arrays import first_wrong_cell, read_numbers, shape_advice
 from lecture_lib.grading.exercise import Exercise
 from lecture_lib.grading.result import FAILED, Result, hints_html, part_html, verdict
+from lecture_lib.grading.value_remarks import CLOSE, REMARKS
 from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExercise, you_answered
 from lecture_lib.language import tr
 
@@ -42,16 +44,26 @@ def rules_of(exercise: Exercise) -> dict[str, Any] | None:
         "as in `[[1, 2], [3, 4]]`.",
         "请写一个数、一个算式（如 `log(8) / 4`），或者各行等长的列表（如 `[[1, 2], [3, 4]]`）。",
     )
-    mistakes = [
-        reply(verdict(FAILED, tr(*mistake.advice), evidence, mistake=mistake.id))
-        | {"values": [v.tolist() for v in map(read_numbers, values) if v.shape == right.shape]}
-        for mistake, values in exercise.wrong.items()
+    mistakes: dict[object, dict[str, Any]] = {}
+    for known in exercise.known_values:
+        if known.numbers.shape == right.shape:
+            key = known.mistake, known.alone
+            mistakes.setdefault(key, {**reply(known.reply(evidence)), "values": []})
+            mistakes[key]["values"].append([known.numbers.tolist(), known.tolerance])
+    largest = sys.float_info.max  # JSON has no infinity
+    bounds = [
+        reply(verdict(FAILED, tr(*bound.text), evidence))
+        | {"low": max(bound.low, -largest), "high": min(bound.high, largest), "sum": bound.of_sum}
+        for bound in exercise.bounds
     ]
     return rules | {
         "tolerance": exercise.tolerance,
         "passed": reply(exercise.judge(exercise.right)),
-        "mistakes": mistakes,
-        "unnamed": reply(verdict(FAILED, tr(*exercise.hints[0]), evidence)),
+        "mistakes": list(mistakes.values()),
+        "bounds": bounds,
+        "close": CLOSE,
+        "remarks": {name: tr(*text) for name, text in REMARKS.items()},
+        "unnamed": reply(verdict(FAILED, BLANK, evidence)),
         "wrong_shape": reply(verdict(FAILED, shape_advice(BLANK, str(right.shape)))),
         "single_number": reply(verdict(FAILED, shape_advice("()", str(right.shape)))),
         "unreadable": reply(verdict(FAILED, unreadable)),

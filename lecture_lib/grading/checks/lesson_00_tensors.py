@@ -4,9 +4,12 @@ import torch
 from torch import Tensor
 
 from lecture_lib.grading.checks.lesson_05_block_assembly.heads import RESHAPE_WITHOUT_TRANSPOSE
+from lecture_lib.grading.diagnosis.evidence import Function
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.result import FAILED, Result, verdict
 from lecture_lib.grading.values import ValueExercise
+from lecture_lib.language import tr
 
 NOTEBOOK = "00_tensors"
 SMALL = ("a small matrix", "一个小矩阵")
@@ -33,9 +36,9 @@ WHAT_IS_A_PARAMETER = Mistake(
     "tensor_taken_for_parameter",
     ("Which tensors are weights", "分不清哪些张量是权重"),
     (
-        "The linear layer is counted correctly. Of the other two tensors, only one is a weight: "
-        "look at how each of them is created.",
-        "线性层的权重个数是对的。另外两个张量里只有一个是权重：请看它们各自是怎样创建的。",
+        "Of the two tensors beside the linear layer, exactly one is a weight: look at how each of "
+        "them is created.",
+        "线性层之外的两个张量里，恰好有一个是权重：请看它们各自是怎样创建的。",
     ),
 )
 STEP_UPHILL = Mistake(
@@ -51,8 +54,8 @@ RATE_LEFT_OUT = Mistake(
     "learning_rate_left_out",
     ("No learning rate", "漏了学习率"),
     (
-        "You subtracted the whole gradient. SGD first multiplies it by the learning rate.",
-        "你减去了整个梯度。SGD 要先把梯度乘以学习率。",
+        "Your step is the whole gradient. SGD first multiplies it by the learning rate.",
+        "你的更新量是整个梯度。SGD 要先把梯度乘以学习率。",
     ),
 )
 SLOPE_OF_SQUARE = Mistake(
@@ -63,6 +66,55 @@ SLOPE_OF_SQUARE = Mistake(
         "你的更新量只有正确值的一半。u² 的导数是什么？",
     ),
 )
+LOSS_FOR_GRADIENT = Mistake(
+    "loss_for_gradient",
+    ("The loss in place of its gradient", "把损失当成了梯度"),
+    (
+        "Your step uses the value of the loss, 9. SGD uses the derivative of the loss with "
+        "respect to w.",
+        "你的更新量用的是损失的值 9。SGD 用的是损失对 w 的导数。",
+    ),
+)
+MINIMUM_GIVEN = Mistake(
+    "minimum_given",
+    ("The minimum, not one step", "给出了最低点，而不是一步之后的值"),
+    (
+        "The loss is lowest at w = 5, but one step need not get there. Its length is the learning "
+        "rate times the gradient.",
+        "损失在 w = 5 处最低，但一步未必就能走到那里。更新量是学习率与梯度的乘积。",
+    ),
+)
+ORIGINAL_CHANGED = Mistake(
+    "original_changed",
+    ("The input is changed", "改动了输入本身"),
+    (
+        "The result is correct, but your function changes `x` itself, which the task rules out. "
+        "Work on a copy, or use an operation that returns a new tensor.",
+        "结果是对的，但你的函数改动了 `x` 本身，而题目要求不能改动它。请在副本上操作，"
+        "或者使用返回新张量的运算。",
+    ),
+)
+
+
+class LeavesInputAlone(FunctionExercise):
+    """The task says so, and therefore a changed input fails."""
+
+    @property
+    def mistakes(self) -> list[Mistake]:
+        return [*super().mistakes, ORIGINAL_CHANGED]
+
+    def passed(self, answer: Function) -> Result:
+        if self.changes_input(answer):
+            return verdict(FAILED, tr(*ORIGINAL_CHANGED.advice), mistake=ORIGINAL_CHANGED.id)
+        return super().passed(answer)
+
+
+def weight_count(bias: int = 3, scale: int = 5, offset: int = 0) -> int:
+    return 4 * 3 + bias + scale + offset
+
+
+def after_step(sign: int = -1, rate: float = 0.25, gradient: float = -6) -> float:
+    return 2 + sign * rate * gradient
 
 
 def counting(*shape: int) -> Tensor:
@@ -165,7 +217,7 @@ EXERCISES = [
         ],
         returns_mask=True,
     ),
-    FunctionExercise(
+    LeavesInputAlone(
         id="blank_out_positions",
         notebook=NOTEBOOK,
         number=5,
@@ -187,7 +239,6 @@ EXERCISES = [
             Case(SMALL, (counting(1, 2, 2), torch.tensor([[True, False]]))),
             Case(UNEQUAL, (torch.randn(2, 5, 3), counting(2, 5) % 3 > 0)),
         ],
-        keeps_input=True,
     ),
     FunctionExercise(
         id="gap_to_largest",
@@ -210,6 +261,7 @@ EXERCISES = [
             Case(SMALL, (torch.tensor([[1.0, 3.0], [30.0, 10.0]]),)),
             Case(UNEQUAL, (torch.randn(2, 5, 3),)),
             Case(("a single row", "只有一行"), (-torch.rand(4),)),
+            Case(("four axes", "四维输入"), (torch.randn(2, 3, 4, 5),)),
         ],
         keeps_input=True,
     ),
@@ -244,12 +296,13 @@ EXERCISES = [
                 "先数线性层的矩阵和偏置。再看另外两个张量：`named_parameters()` 会列出它吗？",
             )
         ],
-        right=4 * 3 + 3 + 5,
+        right=weight_count(),
         why=(
             "The plain tensor is not a parameter, so an optimiser would never change it.",
             "那个普通张量不是参数，优化器永远不会改动它。",
         ),
-        wrong={BIAS_NOT_COUNTED: [17], WHAT_IS_A_PARAMETER: [15, 22]},
+        formula=weight_count,
+        slips={BIAS_NOT_COUNTED: [{"bias": 0}], WHAT_IS_A_PARAMETER: [{"scale": 0}, {"offset": 2}]},
     ),
     ValueExercise(
         id="weight_after_step",
@@ -263,12 +316,19 @@ EXERCISES = [
                 "先求损失在 w = 2 处的导数。SGD 减去的是学习率与这个导数的乘积。",
             )
         ],
-        right=3.5,
+        right=after_step(),
         tolerance=0.001,
         why=(
             "The gradient is −6, so w rises by 1.5: half of the way to 5.",
             "梯度是 −6，所以 w 增大 1.5，与 5 的距离正好缩小一半。",
         ),
-        wrong={STEP_UPHILL: [0.5], RATE_LEFT_OUT: [8], SLOPE_OF_SQUARE: [2.75]},
+        wrong={MINIMUM_GIVEN: [5]},
+        formula=after_step,
+        slips={
+            RATE_LEFT_OUT: [{"rate": 1}],
+            LOSS_FOR_GRADIENT: [{"gradient": 9}],
+            STEP_UPHILL: [{"sign": 1}],
+            SLOPE_OF_SQUARE: [{"gradient": -3}],
+        },
     ),
 ]

@@ -7,12 +7,12 @@ from torch import Tensor
 
 from lecture_lib.grading.checks.lesson_01_causal_mask.attention import masked_attention
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.finite_fill import AttentionExercise
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
 from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExercise
 
 NOTEBOOK = "03_cross_attention"
-SEEN = torch.tensor([[True, True, True, False]] * 2)
 
 CAUSAL_CROSS_ATTENTION = Mistake(
     "causal_cross_attention",
@@ -44,6 +44,10 @@ AXES_SWAPPED = Mistake(
 )
 
 
+def visibility(diagonal: int = 3, n_seen: int = 3, inverted: bool = False) -> Tensor:
+    return (torch.arange(4) < n_seen).expand(2, 4).tril(diagonal) ^ inverted
+
+
 def source_mask(lengths: Tensor, n_target: int, n_source: int) -> Tensor:
     return (torch.arange(n_source) < lengths[:, None, None]).expand(-1, n_target, -1)
 
@@ -71,6 +75,13 @@ def broken_consult(
     mask = torch.ones(target.shape[1], source.shape[1], dtype=torch.bool)
     mask = (mask.tril() if causal else mask) & (real[:, None, :] | padding)
     return masked_attention(target @ w[0], source @ w[1], source @ w[2], mask)
+
+
+def consult_arguments(q: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, ...]:
+    """A source whose two features are the key and the value, and whose second token is a pad."""
+    first, second = torch.eye(2).chunk(2, dim=1)
+    real = torch.tensor([[True, False]])
+    return q.repeat(1, 1, 2), torch.cat([k, v], dim=-1), real, first, first, second
 
 
 def consult_cases() -> list[Case]:
@@ -125,15 +136,20 @@ EXERCISES = [
                 "对每一列问两个问题：开始翻译之前它存在吗？它是句子的一部分吗？",
             )
         ],
-        right=SEEN,
+        right=visibility(),
         why=(
             "All rows are the same: the mask depends on the source alone.",
             "每一行都一样：这个掩码只取决于源句。",
         ),
-        wrong={
-            MASK_FLIPPED: [~SEEN],
-            CAUSAL_CROSS_ATTENTION: [SEEN.tril(), SEEN.tril(1), torch.ones(2, 4).tril(2)],
-            PADDING_VISIBLE: [torch.ones(2, 4)],
+        formula=visibility,
+        slips={
+            MASK_FLIPPED: [{"inverted": True}],
+            CAUSAL_CROSS_ATTENTION: [
+                {"diagonal": 0},
+                {"diagonal": 1},
+                {"diagonal": 2, "n_seen": 4},
+            ],
+            PADDING_VISIBLE: [{"n_seen": 4}],
         },
     ),
     ChoiceExercise(
@@ -199,7 +215,7 @@ EXERCISES = [
             AXES_SWAPPED: [lambda *a: source_mask(*a).mT],
         },
     ),
-    FunctionExercise(
+    AttentionExercise(
         id="consult_source",
         notebook=NOTEBOOK,
         number=5,
@@ -218,6 +234,7 @@ EXERCISES = [
         ],
         right=consult,
         cases=consult_cases,
+        from_qkv=consult_arguments,
         given=partial(broken_consult, True, True),
         wrong={
             CAUSAL_CROSS_ATTENTION: [partial(broken_consult, True, False)],

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.functions import Case, Fitted, FunctionExercise
+from lecture_lib.grading.finite_fill import AttentionExercise
+from lecture_lib.grading.functions import Case, Fitted
 from lecture_lib.grading.mask_mistakes import (
     DIAGONAL_HIDDEN,
     MASK_ADDED_AS_ONES,
@@ -145,7 +146,7 @@ LARGE_SCORES = Case(
 )
 
 EXERCISES = [
-    FunctionExercise(
+    AttentionExercise(
         id="masked_attention",
         notebook="01_causal_mask",
         number=6,
@@ -173,6 +174,7 @@ EXERCISES = [
         ],
         right=masked_attention,
         cases=cases,
+        from_qkv=lambda q, k, v: (q, k, v, causal_mask(2)),
         forbidden=[attention],
         warnings=lambda: [LARGE_SCORES],
         wrong={

@@ -7,14 +7,24 @@ from lecture_lib.grading.checks.lesson_01_causal_mask.attention import scattered
 from lecture_lib.grading.exercise import ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import (
+    DIAGONAL_HIDDEN,
     MASK_AFTER_SOFTMAX,
     MASK_FLIPPED,
     MASK_IGNORED,
     MASK_MULTIPLIED,
 )
+from lecture_lib.grading.value_remarks import Bounds
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 
 NOTEBOOK = "01_causal_mask"
+
+
+def row_weights(seen: tuple[int, ...] = (1, 1, 0), hidden: int = 0, late: bool = False) -> Tensor:
+    """`hidden` is what a hidden key's score becomes after exp."""
+    exps, mask = torch.tensor([1.0, 3.0, 6.0]), torch.tensor(seen).bool()
+    if late:
+        return exps / exps.sum() * mask
+    return exps.where(mask, hidden) / exps.where(mask, hidden).sum()
 
 
 def repair_weights(weights: Tensor, mask: Tensor) -> Tensor:
@@ -61,12 +71,25 @@ EXERCISES = [
             "The highest score is masked, so its weight is 0. The other two add up to 1.",
             "最高的分数被掩码挡住，权重为 0；另外两个权重之和为 1。",
         ),
-        wrong={
-            MASK_IGNORED: [[0.1, 0.3, 0.6]],
-            MASK_MULTIPLIED: [[0.2, 0.6, 0.2]],
-            MASK_AFTER_SOFTMAX: [[0.1, 0.3, 0]],
-            MASK_FLIPPED: [[0, 0, 1]],
+        formula=row_weights,
+        slips={
+            MASK_IGNORED: [{"seen": (1, 1, 1)}],
+            MASK_MULTIPLIED: [{"hidden": 1}],
+            MASK_AFTER_SOFTMAX: [{"late": True}],
+            MASK_FLIPPED: [{"seen": (0, 0, 1)}, {"seen": (0, 1, 1)}],
+            DIAGONAL_HIDDEN: [{"seen": (1, 0, 0)}],
         },
+        bounds=[
+            Bounds(
+                1,
+                1,
+                (
+                    "Your weights do not add up to 1, and a softmax's always do.",
+                    "你的权重之和不是 1，而 softmax 给出的权重之和总是 1。",
+                ),
+                of_sum=True,
+            )
+        ],
     ),
     ChoiceExercise(
         id="mask_reason",

@@ -4,6 +4,7 @@ import math
 
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
 from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED, SCALE_WRONG
+from lecture_lib.grading.value_remarks import Bounds
 from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExercise
 from lecture_lib.nn.attention import causal_mask
 
@@ -14,44 +15,66 @@ WRONG_LOGARITHM = Mistake(
     "wrong_logarithm",
     ("Logarithm to the wrong base", "对数的底不对"),
     (
-        "The reasoning is correct, but the unit is not. Losses in this course are in nats, so "
-        "logarithms and powers are to base e.",
-        "思路是对的，单位不对。本课程的损失以奈特为单位，所以对数和指数都以 e 为底。",
+        "A logarithm or a power has the wrong base. Losses in this course are in nats, so both "
+        "are to base e.",
+        "对数或指数的底不对。本课程的损失以奈特为单位，所以对数和指数都以 e 为底。",
     ),
 )
 INPUTS_MIXED = Mistake(
     "inputs_mixed",
     ("Inputs mixed instead of values", "加权的是输入而不是值"),
     (
-        "Your weights are correct, but you have averaged the inputs x. Attention averages the "
-        "values.",
-        "权重是对的，但你加权平均的是输入 x。注意力加权平均的是值（value）。",
+        "You have averaged the inputs x. Attention averages the values.",
+        "你加权平均的是输入 x。注意力加权平均的是值（value）。",
     ),
 )
 FLOOR_PER_SENTENCE = Mistake(
     "floor_per_sentence",
     ("Loss per sentence, not per token", "算成了整句的损失"),
     (
-        "That is the total for a whole sentence. The loss is a mean over all its tokens.",
-        "这是整句话的损失之和。题目要求的损失是对句中所有 token 取的平均。",
+        "You give the total for a whole sentence. The loss is a mean over all its tokens.",
+        "你算的是整句话的损失之和。题目要求的损失是对句中所有 token 取的平均。",
     ),
 )
 FIRST_TOKEN_LEFT_OUT = Mistake(
     "first_token_left_out",
     ("The first name is not counted", "没有算第一个名字"),
     (
-        "That would be correct if the first token of a sentence were not predicted. Here a full "
-        "stop comes before every sentence, and the model has to predict the first name from it.",
-        "如果句子的第一个 token 不需要预测，这个答案就是对的。但这里每句话前面都有一个句号，"
+        "You count no loss for the first token of a sentence. Here a full stop comes before every "
+        "sentence, and the model has to predict the first name from it.",
+        "你没有计入句子第一个 token 的损失。这里每句话前面都有一个句号，"
         "模型要根据它预测第一个名字。",
+    ),
+)
+REPEAT_COUNTED = Mistake(
+    "repeated_name_counted",
+    ("The repeated name is guessed", "把重复的名字也算成了要猜的"),
+    (
+        "You count the second name as another choice among 8. What has a causal model already "
+        "read when it predicts that name?",
+        "你把第二个名字也算成了 8 选 1。因果模型预测这个名字时，已经读到了什么？",
+    ),
+)
+CERTAIN_TOKENS_LEFT_OUT = Mistake(
+    "certain_tokens_left_out",
+    ("Mean over too few tokens", "取平均时少算了 token"),
+    (
+        "Your mean is over fewer than four tokens. A token with a loss of 0 still counts in the "
+        "mean.",
+        "你取平均时用的 token 不足四个。损失为 0 的 token 也要算进分母。",
     ),
 )
 
 
-def last_output(scale: float) -> list[float]:
+def last_output(scale: float = 2**-0.5, w_v: float = 2) -> list[float]:
     """Position 3 scores the keys 1, 1 and 2. The values are [2, 0], [0, 2] and [2, 2]."""
     other, own = math.exp(scale), math.exp(2 * scale)
-    return [2 * (other + own) / (2 * other + own)] * 2
+    return [w_v * (other + own) / (2 * other + own)] * 2
+
+
+def lowest_loss(first: int = 8, repeat: int = 1, n_tokens: int = 4, base: float = math.e) -> float:
+    """`first` and `repeat` are the numbers of choices for the two names."""
+    return math.log(first * 2 * repeat, base) / n_tokens
 
 
 EXERCISES = [
@@ -98,16 +121,29 @@ EXERCISES = [
                 "权重约为 0.248、0.248、0.503。三个值分别是什么？",
             ),
         ],
-        right=last_output(2**-0.5),
+        right=last_output(),
         tolerance=0.002,
         why=(
             "Position 3 gives half its weight to itself and a quarter to each of the others.",
             "位置 3 把一半权重给了自己，另外两个位置各得四分之一。",
         ),
-        wrong={
-            SCALE_WRONG: [last_output(scale) for scale in (1, 1 / 2, 3**-0.5, 2**0.5)],
-            INPUTS_MIXED: [[x / 2 for x in last_output(2**-0.5)]],
+        formula=last_output,
+        slips={
+            INPUTS_MIXED: [{"w_v": 1}],
+            SCALE_WRONG: [{"scale": scale} for scale in (1, 1 / 2, 3**-0.5, 2**0.5)],
         },
+        bounds=[
+            Bounds(
+                0,
+                2,
+                (
+                    "An output is a weighted average of the values, so its entries here lie "
+                    "between 0 and 2. Yours do not. Do your weights add up to 1?",
+                    "输出是各个值的加权平均，所以这里的每个数都在 0 和 2 之间，"
+                    "而你的答案超出了这个范围。你的权重之和是 1 吗？",
+                ),
+            )
+        ],
     ),
     ChoiceExercise(
         id="last_position_reason",
@@ -156,7 +192,7 @@ EXERCISES = [
                 "等概率 n 选一的损失是 ln n，由前文决定的 token 损失是 0。对四个 token 取平均。",
             ),
         ],
-        right=math.log(16) / 4,
+        right=lowest_loss(),
         tolerance=0.004,
         why=(
             "The repeated name has a loss of 0, since a causal model may read the past. On new "
@@ -166,10 +202,29 @@ EXERCISES = [
             "损失如果明显低于这个熵下限，就说明模型读到了未来的 token。",
         ),
         wrong={
-            WRONG_LOGARITHM: [math.log2(16) / 4, math.log10(16) / 4],
-            FLOOR_PER_SENTENCE: [math.log(16)],
-            FIRST_TOKEN_LEFT_OUT: [math.log(2) / 3, math.log(2) / 4],
+            WRONG_LOGARITHM: [lowest_loss(base=10)],
+            CERTAIN_TOKENS_LEFT_OUT: [lowest_loss(n_tokens=2)],
         },
+        formula=lowest_loss,
+        slips={
+            WRONG_LOGARITHM: [{"base": 2}],
+            REPEAT_COUNTED: [{"repeat": 8}],
+            FLOOR_PER_SENTENCE: [{"n_tokens": 1}],
+            FIRST_TOKEN_LEFT_OUT: [{"first": 1, "n_tokens": 3}, {"first": 1}],
+            CERTAIN_TOKENS_LEFT_OUT: [{"n_tokens": 3}],
+        },
+        bounds=[
+            Bounds(
+                0,
+                math.inf,
+                (
+                    "Your number is negative. A token's loss is −ln p, and p is at most 1, so a "
+                    "loss is never negative.",
+                    "你的答案是负数。一个 token 的损失是 −ln p，而 p 不超过 1，"
+                    "所以损失不会是负的。",
+                ),
+            )
+        ],
     ),
 ]
 

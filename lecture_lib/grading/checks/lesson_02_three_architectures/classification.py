@@ -6,6 +6,7 @@ from torch import Tensor
 from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import READS_BOTH_WAYS
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 
 NOTEBOOK = "02_three_architectures"
@@ -67,7 +68,8 @@ EXERCISES = [
             "The decoder's last position has seen as many tokens as any position of the encoder.",
             "解码器的最后一个位置见过的 token，和编码器的任何位置一样多。",
         ),
-        wrong={READS_BOTH_WAYS: [[[6, 6], [6, 6]]]},
+        formula=lambda first=1, own=1: torch.tensor([[6, 6], [first, 6]]) - 1 + own,
+        slips={DIAGONAL_HIDDEN: [{"own": 0}], READS_BOTH_WAYS: [{"first": 6}]},
     ),
     ChoiceExercise(
         id="classifier_reason",

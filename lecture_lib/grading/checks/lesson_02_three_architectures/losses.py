@@ -132,6 +132,18 @@ def cases() -> list[Case]:
     ]
 
 
+def row_without_answer() -> list[Case]:
+    ids = torch.tensor([[0, 1, 2], [2, 1, 0]])
+    clue = (
+        "your loss is wrong when one row of the batch has no answer token, as when a long prompt "
+        "is cut off. Such a row should add nothing to the sum or to the count.",
+        "批次里有一行不含回答的 token 时（例如提示太长而被截断），你的损失就不对了。"
+        "这样的行既不应计入总和，也不应计入个数。",
+    )
+    about = ("a row with no answer", "没有回答的一行")
+    return [Case(about, (torch.eye(3).expand(2, 3, 3), ids, flags("011", "000")), clue)]
+
+
 EXERCISES = [
     ValueExercise(
         id="scored_positions",
@@ -216,6 +228,7 @@ EXERCISES = [
         ],
         right=answer_only_loss,
         cases=cases,
+        warnings=row_without_answer,
         forbidden=[token_losses],
         wrong={
             LABELS_NOT_SHIFTED: [

@@ -10,7 +10,6 @@ from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExerci
 from lecture_lib.nn.attention import causal_mask, prefix_mask
 
 NOTEBOOK = "02_three_architectures"
-PREFIX = prefix_mask(5, 2)
 
 READS_BOTH_WAYS = Mistake(
     "reads_both_ways",
@@ -34,9 +33,10 @@ PREFIX_LEFT_CAUSAL = Mistake(
     "prefix_left_causal",
     ("Prompt still causal", "提示仍然是单向的"),
     (
-        "This is the plain causal mask. The prompt is there in full before generation starts, so "
-        "its tokens may all see each other.",
-        "这只是普通的因果掩码。生成开始之前提示就已经完整给出，它的各个 token 可以互相看到。",
+        "Your prompt is causal, like the answer. But it is there in full before generation "
+        "starts, so its tokens may all see each other.",
+        "你的提示部分和回答一样，仍然是单向的。"
+        "生成开始之前提示就已经完整给出，它的各个 token 可以互相看到。",
     ),
 )
 DOCUMENTS_MIXED = Mistake(
@@ -57,6 +57,12 @@ FUTURE_VISIBLE = Mistake(
         "一个键要同时满足两个条件才可见。",
     ),
 )
+
+
+def prompt_mask(n_prefix: int = 2, blind_from: int = 5, flip: str = "") -> Tensor:
+    """Wrongly, the positions from `blind_from` on do not see themselves."""
+    mask = prefix_mask(5, n_prefix) & ~(torch.arange(5) >= blind_from).diag()
+    return {"": mask, "inverted": ~mask, "transposed": mask.T}[flip]
 
 
 def same_document(documents: Tensor) -> Tensor:
@@ -155,19 +161,17 @@ EXERCISES = [
                 "回答里的 token 和因果掩码下看到的一样。",
             ),
         ],
-        right=PREFIX,
+        right=prompt_mask(),
         why=(
             "The prompt is bidirectional and the answer is causal, so one stack does the work of "
             "an encoder and a decoder.",
             "提示部分是双向的，回答部分是因果的：一个堆叠同时起到了编码器和解码器的作用。",
         ),
-        wrong={
-            MASK_FLIPPED: [~PREFIX, PREFIX.T],
-            DIAGONAL_HIDDEN: [
-                PREFIX & ~torch.eye(5).bool(),
-                PREFIX & ~torch.tensor([0, 0, 1, 1, 1]).diag().bool(),
-            ],
-            PREFIX_LEFT_CAUSAL: [causal_mask(5)],
+        formula=prompt_mask,
+        slips={
+            MASK_FLIPPED: [{"flip": "inverted"}, {"flip": "transposed"}],
+            DIAGONAL_HIDDEN: [{"blind_from": 0}, {"blind_from": 2}],
+            PREFIX_LEFT_CAUSAL: [{"n_prefix": 0}],
         },
     ),
     FunctionExercise(

@@ -1,17 +1,19 @@
 """LayerNorm and RMSNorm."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.diagnosis.evidence import Cause, Evidence
+from lecture_lib.grading.diagnosis.evidence import Cause, Evidence, Function
 from lecture_lib.grading.diagnosis.repairs import watched
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.explaining import explain
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.result import Result
 from lecture_lib.grading.values import ValueExercise
+from lecture_lib.language import tr
 
 NOTEBOOK = "04_norm_ordering"
 
@@ -55,6 +57,23 @@ MEAN_SUBTRACTED = Mistake(
         "它只改变向量的长度，不改变方向。",
     ),
 )
+ROOT_NOT_TAKEN = Mistake(
+    "root_not_taken",
+    ("No square root", "没有开方"),
+    (
+        "You divide by a mean of squares itself. Both norms divide by its square root.",
+        "你直接除以了平方的平均值。两种归一化除的都是它的平方根。",
+    ),
+)
+SQUARES_NOT_AVERAGED = Mistake(
+    "squares_not_averaged",
+    ("Squares not averaged", "平方和没有取平均"),
+    (
+        "The sum of the two squares is not divided by 2 before the root. A root mean square "
+        "divides it by n, the number of entries.",
+        "开方之前，两个数的平方和没有除以 2。均方根要先把平方和除以元素的个数 n。",
+    ),
+)
 
 SMALL = (
     "Ordinary inputs work, and this one is small enough for epsilon to matter. Where is yours "
@@ -79,6 +98,21 @@ def spread(x: Tensor, eps: float, lost: int = 0, outside: bool = False) -> Tenso
     """The root mean square; wrongly, over n - lost entries or with eps outside the root."""
     mean_square = x.square().sum(-1, keepdim=True) / (x.shape[-1] - lost)
     return mean_square.sqrt() + eps if outside else (mean_square + eps).sqrt()
+
+
+def both_norms(
+    layer_n: int = 2,
+    rms_n: int = 2,
+    layer_power: float = 0.5,
+    rms_power: float = 0.5,
+    rms_centred: tuple[bool, bool] = (False, False),  # in the numerator, in the denominator
+) -> list[Tensor]:
+    x = torch.tensor([1.0, 7.0])
+    above, below = (centre(x) if centred else x for centred in rms_centred)
+    return [
+        centre(x) / (centre(x).square().sum() / layer_n) ** layer_power,
+        above / (below.square().sum() / rms_n) ** rms_power,
+    ]
 
 
 def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, eps: float) -> Tensor:
@@ -171,6 +205,17 @@ class HalfPrecision(FunctionExercise):
             return explain(evidence, Cause(CAST_TOO_LATE))
         return super().unchanged(evidence)
 
+    def cautions(self, answer: Function) -> Iterator[str]:
+        yield from super().cautions(answer)
+        dtype = getattr(self.output(answer, self.copied_case()), "dtype", torch.float16)
+        if "float16" not in str(dtype).split("."):
+            yield tr(
+                f"your result is `{dtype}`, and the next layer of a float16 model needs float16. "
+                f"Convert it back at the end.",
+                f"你的结果是 `{dtype}` 类型，而 float16 模型的下一层需要 float16。"
+                f"请在最后转换回去。",
+            )
+
 
 EXERCISES = [
     ValueExercise(
@@ -191,13 +236,18 @@ EXERCISES = [
             "RMSNorm keeps the ratio 1 : 7. LayerNorm keeps only which of the two is larger.",
             "RMSNorm 保留了 1 : 7 的比例；LayerNorm 只留下了“哪个更大”。",
         ),
-        wrong={
-            UNBIASED_VARIANCE: [[[-(0.5**0.5), 0.5**0.5], [0.2, 1.4]]],
+        formula=both_norms,
+        slips={
             MEAN_SUBTRACTED: [
-                [[-1, 1], [-1, 1]],
-                [[-1, 1], [-0.6, 0.6]],
-                [[-1, 1], [1 / 3, 7 / 3]],
+                {"rms_centred": where} for where in [(True, True), (True, False), (False, True)]
             ],
+            ROOT_NOT_TAKEN: [
+                {"layer_power": 1},
+                {"rms_power": 1},
+                {"layer_power": 1, "rms_power": 1},
+            ],
+            UNBIASED_VARIANCE: [{"layer_n": 1}],
+            SQUARES_NOT_AVERAGED: [{"rms_n": 1}, {"layer_n": 1, "rms_n": 1}],
         },
     ),
     FunctionExercise(

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from lecture_lib.grading.checks.lesson_04_norm_ordering.norms import UNBIASED_VARIANCE
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.parts import Part
@@ -42,6 +43,15 @@ NORM_ON_SUBLAYER_OUTPUT = Mistake(
         "但 Pre-Norm 和 Post-Norm 都不是这样的，请以公式为准。",
     ),
 )
+INPUT_NOT_ADDED = Mistake(
+    "step_input_not_added",
+    ("The input is not added", "没有加上输入"),
+    (
+        "A step's output is all zeros in your answer, as if it were only the sublayer's output. "
+        "What does a residual step add to that?",
+        "你的答案里，有一步的输出全是零，好像它只是子层的输出。残差步骤还要在它上面加什么？",
+    ),
+)
 
 
 PLAIN_NORM = Part("LayerNorm", lambda x: F.layer_norm(x, x.shape[-1:]))
@@ -75,6 +85,11 @@ def cases() -> list[Case]:
     ]
 
 
+def silent_outputs(pre: str = "x", post: str = "normed", size: float = 1) -> list[list[float]]:
+    outputs: dict[str, list[float]] = {"x": [2, 6], "normed": [-size, size], "zeros": [0, 0]}
+    return [outputs[pre], outputs[post]]
+
+
 def pre_norm_step(x: Tensor, norm: Layer, sublayer: Layer) -> Tensor:
     return x + sublayer(norm(x))
 
@@ -106,10 +121,17 @@ EXERCISES = [
             "nothing.",
             "Pre-Norm 把 x 原封不动地传下去；Post-Norm 即使子层什么也没加，也会改写它。",
         ),
-        wrong={
-            NORM_ORDER_SWAPPED: [[[-1, 1], [2, 6]]],
-            RESIDUAL_FROM_NORMED: [[[-1, 1], [-1, 1]]],
-            NORM_ON_SUBLAYER_OUTPUT: [[[2, 6], [2, 6]]],
+        formula=silent_outputs,
+        slips={
+            INPUT_NOT_ADDED: [
+                {"pre": "zeros"},
+                {"post": "zeros"},
+                {"pre": "zeros", "post": "zeros"},
+            ],
+            NORM_ORDER_SWAPPED: [{"pre": "normed", "post": "x"}],
+            RESIDUAL_FROM_NORMED: [{"pre": "normed"}],
+            NORM_ON_SUBLAYER_OUTPUT: [{"post": "x"}],
+            UNBIASED_VARIANCE: [{"size": 0.5**0.5}],
         },
     ),
     ChoiceExercise(

@@ -23,17 +23,43 @@ GATE_NOT_COUNTED = Mistake(
     "gate_not_counted",
     ("SwiGLU counted as two matrices", "SwiGLU 只算了两个矩阵"),
     (
-        "One matrix of the feed-forward network is not counted. How many does SwiGLU have?",
-        "前馈网络少算了一个矩阵。SwiGLU 有几个矩阵？",
+        "You count too few matrices. How many does SwiGLU have, and how many does attention have?",
+        "你少算了矩阵。SwiGLU 有几个矩阵？注意力又有几个？",
     ),
 )
 NORMS_MISCOUNTED = Mistake(
     "norms_miscounted",
     ("Norm parameters miscounted", "归一化的参数数错了"),
     (
-        "The matrices are counted correctly. How many norms does a block have, and what does one "
-        "RMSNorm learn?",
-        "矩阵都数对了。一个块里有几个归一化？一个 RMSNorm 要学的是什么？",
+        "The norms' parameters are miscounted. How many norms does a block have, and what does "
+        "one RMSNorm learn?",
+        "归一化的参数数错了。一个块里有几个归一化？一个 RMSNorm 要学的是什么？",
+    ),
+)
+PROJECTION_NOT_COUNTED = Mistake(
+    "projection_not_counted",
+    ("Attention counted as three matrices", "注意力只算了三个矩阵"),
+    (
+        "One matrix of attention is not counted. What happens to the heads' outputs after they "
+        "are merged?",
+        "注意力少算了一个矩阵。各个头的输出合并之后，还要经过什么？",
+    ),
+)
+FULL_WIDTH_HEADS = Mistake(
+    "full_width_heads",
+    ("Each head counted at the full size", "每个头都按完整的隐藏维度算了"),
+    (
+        "You give every head the whole hidden size. The heads divide it among them: n_heads × d_k "
+        "= d_model.",
+        "你把每个头都按完整的隐藏维度算了。隐藏维度是由各个头平分的：n_heads × d_k = d_model。",
+    ),
+)
+BIASES_COUNTED = Mistake(
+    "biases_counted",
+    ("Biases are counted", "把偏置也算进去了"),
+    (
+        "You count a bias for each linear layer, but this block has none.",
+        "你给每个线性层都算上了偏置，可这个块没有偏置。",
     ),
 )
 STALE_RESIDUAL = Mistake(
@@ -56,6 +82,10 @@ NORM_REUSED = Mistake(
         "两个子层用的都是第一个归一化。每个归一化都有自己学到的权重，不能互相替代。",
     ),
 )
+
+
+def parameter_count(n_attention: int = 4, copies: int = 1, n_ffn: int = 3, norms: int = 20) -> int:
+    return n_attention * copies * 10 * 10 + n_ffn * 10 * 30 + norms
 
 
 def block_forward(x: Tensor, norm1: Layer, attend: Layer, norm2: Layer, ffn: Layer) -> Tensor:
@@ -144,13 +174,20 @@ EXERCISES = [
                 "注意力里有四个方阵：查询、键、值和输出。",
             ),
         ],
-        right=4 * 10 * 10 + 3 * 10 * 30 + 2 * 10,
+        right=parameter_count(),
         why=(
             "400 in attention, 900 in the feed-forward network and 20 in the norms. The number of "
             "heads makes no difference.",
             "注意力 400，前馈网络 900，归一化 20。头的个数与此无关。",
         ),
-        wrong={GATE_NOT_COUNTED: [1020], NORMS_MISCOUNTED: [1300, 1310, 1330, 1340]},
+        wrong={BIASES_COUNTED: [parameter_count(norms=n) + 4 * 10 + 2 * 30 + 10 for n in (20, 40)]},
+        formula=parameter_count,
+        slips={
+            GATE_NOT_COUNTED: [{"n_ffn": 2}],
+            PROJECTION_NOT_COUNTED: [{"n_attention": 3}],
+            FULL_WIDTH_HEADS: [{"copies": 2}],
+            NORMS_MISCOUNTED: [{"norms": n} for n in (0, 10, 30, 40)],
+        },
     ),
     FunctionExercise(
         id="block_forward",

@@ -82,6 +82,16 @@ def mask_cases() -> list[Case]:
             ("padding in the middle", "填充在中间"),
             (torch.tensor([[1, 0, 1, 1, 0], [1, 1, 0, 0, 1]]).bool(),),
         ),
+        Case(
+            ("padding on the left", "填充在左侧"),
+            (torch.tensor([[False, True, True]]),),
+            (
+                "Texts that start with a real token work. The row of a padding token follows the "
+                "same rule as any other, even if it then sees nothing.",
+                "以真实 token 开头的文本都对了。填充位置对应的行也遵循同样的规则，"
+                "即使它因此什么也看不到。",
+            ),
+        ),
     ]
 
 

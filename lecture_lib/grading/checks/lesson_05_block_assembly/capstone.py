@@ -1,18 +1,20 @@
 """The capstone: the student's three parts must reproduce the library model's logits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.grading.diagnosis.evidence import Cause
+from lecture_lib.grading.diagnosis.evidence import Cause, Evidence
 from lecture_lib.grading.explaining import explain
 from lecture_lib.grading.functions import INPUT_CHANGED, Case, FunctionExercise, refuse_shortcut
 from lecture_lib.grading.registry import find_exercise
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, Result, verdict
-from lecture_lib.grading.running import calls_of, is_blank_body
+from lecture_lib.grading.running import calls_of, fresh, is_blank_body
 from lecture_lib.grading.swap_parts import transplant
 from lecture_lib.language import tr
 from lecture_lib.nn.attention import attention, prefix_mask
@@ -98,7 +100,31 @@ def alone(parts: Any, arguments: tuple[Any, ...]) -> tuple[Any, Callable[..., An
     return find_exercise("rms_norm"), lambda x, weight, eps: norm(x, weight, None, eps)
 
 
+def writes_to_input(exercise: FunctionExercise, evidence: Evidence) -> bool:
+    """Tried on a batch, since a part need accept no other shape."""
+    given = next(trial.arguments for trial in evidence.trials if trial.arguments[0].dim() == 3)
+    copies = [fresh(argument) for argument in given]
+    with suppress(Exception):
+        exercise.output(evidence.answer, copies)
+    return not torch.equal(copies[0], given[0])
+
+
+def without_other_ranks(evidence: Evidence) -> Evidence:
+    """An error on an input that is not (batch, seq_len, d_model) is no fault in the capstone."""
+    trials = [
+        trial
+        for trial in evidence.trials
+        if trial.arguments[0].dim() == 3 or not isinstance(trial.got, BaseException)
+    ]
+    return replace(evidence, trials=trials)
+
+
 class Capstone(FunctionExercise):
+    def cautions(self, answer: Any) -> Iterator[str]:
+        yield from super().cautions(answer)
+        exercise, part = alone(answer.args[0], ("attention", "layer", "pre"))
+        yield from exercise.finite_fill_in(part)
+
     def judge(self, answer: Any) -> Result:
         if not (
             isinstance(answer, tuple | list) and len(answer) == 3 and all(map(callable, answer))
@@ -114,20 +140,20 @@ class Capstone(FunctionExercise):
         for trial in whole.trials[:-2]:  # those that try one part
             exercise, part = alone(answer, trial.arguments)
             with calls_of(self.forbidden) as called:
-                evidence = exercise.evidence(part)
+                evidence = without_other_ranks(exercise.evidence(part))
             which = tr(f"The part is {trial.about[0]}.", f"出问题的部件：{trial.about[1]}。")
             if trial.accepts(trial.got):
                 if called:
                     return refuse_shortcut(called[0], which)
                 # Centring in place spoils the residual too, though later LayerNorms hide it here.
-                if trial.arguments[0] == "norm" and exercise.changes_input(part):
+                if trial.arguments[0] == "norm" and writes_to_input(exercise, evidence):
                     return verdict(
                         FAILED, tr(*INPUT_CHANGED.advice), which, mistake=INPUT_CHANGED.id
                     )
             elif evidence.misses and (cause := exercise.cause(evidence)):
-                return explain(evidence, cause, which, tr(*trial.clue))
+                return explain(evidence, cause, which, tr(*(trial.clue or self.hints[0])))
             else:
-                changes_input = not evidence.misses and exercise.changes_input(part)
+                changes_input = not evidence.misses and writes_to_input(exercise, evidence)
                 return explain(whole, Cause(INPUT_CHANGED) if changes_input else None)
         return explain(whole, None) if whole.misses else self.passed(whole.answer)
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.finite_fill import AttentionExercise
 from lecture_lib.grading.functions import Case, FunctionExercise
 
 NOTEBOOK = "05_block_assembly"
@@ -123,7 +124,7 @@ EXERCISES = [
             ]
         },
     ),
-    FunctionExercise(
+    AttentionExercise(
         id="attend_in_heads",
         notebook=NOTEBOOK,
         number=6,
@@ -142,6 +143,7 @@ EXERCISES = [
         ],
         right=lambda q, k, v, mask, n_heads: attend_in_heads(q, k, v, mask, n_heads),
         cases=attention_cases,
+        from_qkv=lambda q, k, v: (q, k, v, torch.ones(2, 2).tril().bool(), 1),
         given=partial(attend_in_heads, wide=True, scrambled=True),
         wrong={
             SCALED_BY_MODEL_WIDTH: [partial(attend_in_heads, wide=True)],

@@ -7,7 +7,9 @@ from torch import Tensor
 
 from lecture_lib.grading.checks.lesson_01_causal_mask.attention import masked_attention
 from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import FUTURE_VISIBLE
+from lecture_lib.grading.checks.lesson_05_block_assembly.block import FULL_WIDTH_HEADS
 from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.finite_fill import AttentionExercise
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
@@ -39,10 +41,44 @@ CACHE_MISCOUNTED = Mistake(
     "cache_miscounted",
     ("Cached tensors miscounted", "缓存的张量数错了"),
     (
-        "Of queries, keys and values, which will a later token need again?",
+        "You count too few or too many vectors for each token. Of queries, keys and values, which "
+        "will a later token need again?",
+        "每个 token 要缓存几个向量，你数得不对。"
         "查询、键、值三者之中，后面的 token 还会再用到哪些？",
     ),
 )
+ONE_LAYER_CACHED = Mistake(
+    "one_layer_cached",
+    ("Only one layer or head counted", "只算了一层或一个头"),
+    (
+        "You count only one layer, or only one head in each layer. Every head of every layer has "
+        "a cache of its own.",
+        "你只算了一层，或者每层只算了一个头。每一层的每个头都有自己的缓存。",
+    ),
+)
+ONE_TOKEN_CACHED = Mistake(
+    "one_token_cached",
+    ("Only one token counted", "只算了一个 token"),
+    (
+        "You count only one token. The cache keeps every token of the text so far.",
+        "你只算了一个 token。缓存里保存着到目前为止的每一个 token。",
+    ),
+)
+BYTES_COUNTED = Mistake(
+    "bytes_counted",
+    ("Bytes in place of numbers", "算成了字节数"),
+    (
+        "Your count has a factor of 2 or 4 too many, as a count of bytes would. The task asks how "
+        "many numbers there are.",
+        "你的结果多乘了 2 或 4，按字节计算就会这样。题目问的是有多少个数。",
+    ),
+)
+
+
+def cache_size(
+    n_vectors: int = 2, n_layers: int = 12, d_k: int = 64, n_tokens: int = 1000, size: int = 1
+) -> int:
+    return n_vectors * n_layers * 12 * d_k * n_tokens * size
 
 
 def grid(n_new: int, n_cached: int) -> Tensor:
@@ -188,14 +224,21 @@ EXERCISES = [
                 "n_heads × d_k = d_model。",
             )
         ],
-        right=2 * 12 * 768 * 1000,
+        right=cache_size(),
         why=(
             "That is 74 MB in float32, for one text. Lesson 7 shows how grouped queries reduce it.",
             "按 float32 算是 74 MB，而这只是一段文本。第 7 课会讲分组查询注意力如何减小它。",
         ),
-        wrong={CACHE_MISCOUNTED: [12 * 768 * 1000, 3 * 12 * 768 * 1000]},
+        formula=cache_size,
+        slips={
+            ONE_TOKEN_CACHED: [{"n_tokens": 1}],
+            ONE_LAYER_CACHED: [{"n_layers": 1}],
+            FULL_WIDTH_HEADS: [{"d_k": 768}],
+            CACHE_MISCOUNTED: [{"n_vectors": 1}, {"n_vectors": 3}],
+            BYTES_COUNTED: [{"size": 2}, {"size": 4}],
+        },
     ),
-    FunctionExercise(
+    AttentionExercise(
         id="cached_step",
         notebook=NOTEBOOK,
         number=7,
@@ -215,6 +258,7 @@ EXERCISES = [
         ],
         right=lambda q, k, v, old_k, old_v: step(q, k, v, old_k, old_v),
         cases=step_cases,
+        from_qkv=lambda q, k, v: (q, k, v, k[:, :0], v[:, :0]),
         given=partial(step, late=True, shift=0),
         wrong={
             ALIGNED_TOP_LEFT: [partial(step, shift=0)],

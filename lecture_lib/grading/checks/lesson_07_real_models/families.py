@@ -8,6 +8,7 @@ from torch import Tensor
 from lecture_lib.grading.checks.lesson_01_causal_mask.masks_by_hand import WRONG_LOGARITHM
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.value_remarks import Bounds
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 
 NOTEBOOK = "07_real_models"
@@ -24,8 +25,28 @@ LOSS_FOR_PERPLEXITY = Mistake(
     "loss_for_perplexity",
     ("Loss given for perplexity", "把损失当成了困惑度"),
     (
-        "That is the mean loss. Perplexity is one more step: it undoes the logarithm.",
-        "这是平均损失。还需要一步，把对数还原，才是困惑度。",
+        "You stopped at the loss. Perplexity is one more step: it undoes the logarithm.",
+        "你只算到了损失。还需要一步，把对数还原，才是困惑度。",
+    ),
+)
+LOSSES_SUMMED = Mistake(
+    "losses_summed",
+    ("Losses added, not averaged", "损失只求了和，没有取平均"),
+    (
+        "You use the whole text's probability, 1/64, which is the same as adding the losses "
+        "without averaging them. That probability shrinks as a text grows, so perplexity is taken "
+        "per token.",
+        "你用的是整段文本的概率 1/64，这相当于只把损失相加而没有取平均。文本越长，"
+        "这个概率就越小，所以困惑度要按每个 token 来算。",
+    ),
+)
+MINUS_LEFT_OUT = Mistake(
+    "loss_sign_left_out",
+    ("The loss has no minus sign", "损失漏了负号"),
+    (
+        "The minus sign of the loss, −ln p, is missing, so your number rises as the model gets "
+        "better. Perplexity falls.",
+        "损失 −ln p 的负号漏掉了，于是模型越好，你算出的数反而越大。困惑度应当是越好越小。",
     ),
 )
 GROUPS_TILED = Mistake(
@@ -38,6 +59,13 @@ GROUPS_TILED = Mistake(
         "共用一个键头的是相邻的查询头。",
     ),
 )
+
+
+def perplexity(
+    n_tokens: int = 3, sign: int = -1, log_base: float = math.e, base: float | None = math.e
+) -> float:
+    loss = sign * math.log(1 / 64, log_base) / n_tokens
+    return loss if base is None else float(base**loss)
 
 
 def share_heads(k: Tensor, n_heads: int) -> Tensor:
@@ -93,10 +121,27 @@ EXERCISES = [
             "平均来看，模型的不确定程度相当于在四个等概率的 token 中选一个。",
         ),
         wrong={
-            PROBABILITIES_AVERAGED: [3 / (1 / 2 + 1 / 2 + 1 / 16), (2 + 2 + 16) / 3],
-            LOSS_FOR_PERPLEXITY: [math.log(4)],
-            WRONG_LOGARITHM: [math.exp(2), 2 ** math.log(4)],
+            PROBABILITIES_AVERAGED: [17 / 48, 48 / 17, (2 + 2 + 16) / 3],
+            WRONG_LOGARITHM: [perplexity(log_base=10)],
         },
+        formula=perplexity,
+        slips={
+            LOSSES_SUMMED: [{"n_tokens": 1}],
+            LOSS_FOR_PERPLEXITY: [{"base": None}, {"log_base": 2, "base": None}],
+            MINUS_LEFT_OUT: [{"sign": 1}],
+            WRONG_LOGARITHM: [{"log_base": 2}, {"base": 2}],
+        },
+        bounds=[
+            Bounds(
+                1,
+                math.inf,
+                (
+                    "Your number is less than 1. A model that is certain of every token has a "
+                    "perplexity of 1, and no model has less.",
+                    "你的答案小于 1。对每个 token 都完全确定的模型，困惑度是 1，不可能比这更低。",
+                ),
+            )
+        ],
     ),
     ChoiceExercise(
         id="config_reason",

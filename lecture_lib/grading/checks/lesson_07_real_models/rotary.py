@@ -1,6 +1,7 @@
 """Rotary position embedding (RoPE)."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.value_remarks import Bounds
 from lecture_lib.grading.values import ValueExercise
 
 NOTEBOOK = "07_real_models"
@@ -40,6 +42,40 @@ TURNED_BACKWARDS = Mistake(
         "你是按顺时针旋转的。一个小的正角度应当把 [1, 0] 转向 [0, 1]。",
     ),
 )
+KEY_ROTATED_WRONGLY = Mistake(
+    "key_rotated_wrongly",
+    ("The key's rotation is wrong", "键的旋转不对"),
+    (
+        "Your angle is the query's alone, or the sum of the two. Both vectors rotate in the same "
+        "direction, so what is the angle between them?",
+        "你用的角度只是查询转过的角度，或者是两个角度之和。两个向量朝同一个方向旋转，"
+        "它们的夹角是多少？",
+    ),
+)
+SINE_FOR_COSINE = Mistake(
+    "sine_for_cosine",
+    ("Sine in place of cosine", "把余弦写成了正弦"),
+    (
+        "You take the sine of the angle. What is the dot product of two unit vectors that point "
+        "the same way?",
+        "你取的是夹角的正弦。两个方向相同的单位向量，点积是多少？",
+    ),
+)
+DEGREES_AS_RADIANS = Mistake(
+    "degrees_as_radians",
+    ("Degrees read as radians", "把角度当成了弧度"),
+    (
+        "Your angles are in degrees, but were read as radians, as `math.cos` and `torch.cos` read "
+        "them. Convert them first.",
+        "你的角以度为单位，却被当成了弧度，`math.cos` 和 `torch.cos` 就是按弧度计算的。请先换算。",
+    ),
+)
+
+
+def pair_scores(
+    key_sign: int = -1, function: Callable[[float], float] = math.cos, step: float = math.pi / 6
+) -> list[float]:
+    return [function(step * (q + key_sign * k)) for q, k in [(2, 0), (9, 7), (5, 2)]]
 
 
 def rotate(x: Tensor, angles: Tensor, halves_in: bool, halves_out: bool) -> Tensor:
@@ -99,6 +135,24 @@ EXERCISES = [
             "The first two are equal because their distances are equal.",
             "前两个相等，因为两者的距离相同。",
         ),
+        formula=pair_scores,
+        slips={
+            KEY_ROTATED_WRONGLY: [{"key_sign": 0}, {"key_sign": 1}],
+            SINE_FOR_COSINE: [{"function": math.sin}],
+            DEGREES_AS_RADIANS: [{"step": 30}],
+        },
+        bounds=[
+            Bounds(
+                -1,
+                1,
+                (
+                    "A rotation keeps both vectors at length 1, so their dot product lies between "
+                    "−1 and 1. Your answer has a number outside that range.",
+                    "旋转之后两个向量的长度仍然是 1，所以点积在 −1 和 1 之间。"
+                    "你的答案里有数超出了这个范围。",
+                ),
+            )
+        ],
     ),
     FunctionExercise(
         id="rotate_pairs",

@@ -69,30 +69,60 @@ def moved_rows(model: Model, x: Tensor) -> Tensor:
     return probe(model, x)
 
 
-def normed(x: Tensor) -> Tensor:
-    """Rounded, so that a shifted input gives the very same output."""
-    return F.layer_norm(x.double(), x.shape[-1:], eps=1e-12).round(decimals=1).to(x.dtype)
+def behind_norm(original: Tensor, x: Tensor) -> Tensor:
+    """Rounding errors are taken out, so that a shifted input gives the very same output."""
+    before, after = (F.layer_norm(t, t.shape[-1:], eps=1e-12) for t in (original, x))
+    normed = torch.where((after - before).abs() < 3e-4, before, after)
+    return normed + normed.roll(1, 0)
 
 
-def last_into_first(x: Tensor) -> Tensor:
+def into_single_numbers(x: Tensor) -> Tensor:
+    """Whichever way the last row changes, one number rises and one falls."""
+    leak = (x[-1].flatten() * torch.arange(x[-1].numel()).cos()).sum()
     output = x.clone()
-    output[0, -1, -1] += x[-1].std()
+    output[0, -1, -1] += leak
+    output[1, 0, 0] -= leak
     return output
 
 
+def rows(batch: int) -> Tensor:
+    return 3 * torch.rand(batch, 5, 8) + 0.5
+
+
 def cases() -> list[Case]:
-    models: list[tuple[Text, Model, int]] = [
-        (("a model that keeps rows apart", "各行互不相干的模型"), lambda x: x.cumsum(1), 2),
-        (("a running sum down the rows", "沿着行做累加的模型"), lambda x: x.cumsum(0), 3),
-        (("a leak into a single number", "只漏进一个数的模型"), last_into_first, 4),
+    three = rows(3)
+    models: list[tuple[Text, Model, Tensor]] = [
+        (("a model that keeps rows apart", "各行互不相干的模型"), lambda x: x.cumsum(1), rows(2)),
+        (("a running sum down the rows", "沿着行做累加的模型"), lambda x: x.cumsum(0), rows(3)),
+        (("a model that swaps two rows", "把两行互换的模型"), lambda x: x.flip(0), rows(2)),
+        (("leaks into single numbers", "只漏进个别数的模型"), into_single_numbers, rows(4)),
         (("a leak behind a LayerNorm", "泄漏藏在 LayerNorm 后面的模型"),
-         lambda x: normed(x) + normed(x).roll(1, 0), 3),
-        (("a correct model with dropout", "带 dropout 的正确模型"), partial(F.dropout, p=0.5), 3),
+         partial(behind_norm, three), three),
+        (("a correct model with dropout", "带 dropout 的正确模型"),
+         partial(F.dropout, p=0.5), rows(3)),
     ]  # fmt: skip
-    return [
-        Case(text, (Named(text, model), 3 * torch.rand(batch, 5, 8) + 0.5))
-        for text, model, batch in models
-    ]
+    return [Case(text, (Named(text, model), x)) for text, model, x in models]
+
+
+def faint_leaks() -> list[Case]:
+    def faint(x: Tensor) -> Tensor:
+        return x + 0.001 * (10_000 * x.flip(0)).sin()  # however small or large the change is
+
+    def narrow(x: Tensor) -> Tensor:
+        return x + 10 * x[1, 2, 3]
+
+    models: list[tuple[Text, Model, Text]] = [
+        (("a faint leak", "微弱的泄漏"), faint,
+         ("your probe misses a leak that moves the output by almost 0.002. A row that is not "
+          "affected stays exactly the same, so the tolerance can be far smaller.",
+          "你的探测漏掉了使输出变化将近 0.002 的泄漏。"
+          "不受影响的行会完全不变，所以容差可以取得小得多。")),
+        (("a leak from a single number", "只从一个数漏出的泄漏"), narrow,
+         ("your probe misses a leak that reads a single number of another row. Give every number "
+          "of the row a new value.",
+          "你的探测漏掉了只读取另一行中某一个数的泄漏。请给这一行的每个数都换上新的值。")),
+    ]  # fmt: skip
+    return [Case(text, (Named(text, model), rows(2)), clue) for text, model, clue in models]
 
 
 EXERCISES = [
@@ -111,6 +141,7 @@ EXERCISES = [
         ],
         right=moved_rows,
         cases=cases,
+        warnings=faint_leaks,
         returns_mask=True,
         forbidden=[audit],
         wrong={

@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.finite_fill import AttentionExercise
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.values import ChoiceExercise
 from lecture_lib.nn.attention import attention, causal_mask
@@ -185,7 +186,7 @@ EXERCISES = [
                   "画一画 2 个查询、5 个键时算子造出的掩码。第一个查询看得见什么？"),
         },
     ),
-    FunctionExercise(
+    AttentionExercise(
         id="chunk_attention",
         notebook=NOTEBOOK,
         number=6,
@@ -196,6 +197,7 @@ EXERCISES = [
                 "查询是键的最后几个位置。两者的个数都可以从形状里读出来。")],
         right=chunk_attention,
         cases=chunk_cases,
+        from_qkv=lambda q, k, v: (q[None], k[None], v[None]),
         given=lambda q, k, v: fused(q, k, v, q.shape[-2] > 1),
         wrong={CHUNK_UNMASKED: [lambda q, k, v: fused(q, k, v, q.shape[-2] == k.shape[-2])]},
     ),

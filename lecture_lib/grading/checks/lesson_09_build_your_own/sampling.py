@@ -1,6 +1,6 @@
 """The student's own sampling and generation loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 
 from lecture_lib.grading.arrays import Unreadable, read_numbers, write, wrong_shape
-from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.exercise import Mistake, Text
 from lecture_lib.grading.functions import Case, FunctionExercise, require_one_output
 from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.grading.parts import Part
 
 NOTEBOOK = "09_build_your_own"
 FOUR = torch.tensor([[0.15, 0.5, 0.05, 0.3]])
+SIXTEENTHS = torch.tensor([[3.0, 8.0, 1.0, 4.0]]) / 16  # their sums have no rounding error
 
 # fmt: off
 GREEDY = Mistake(
@@ -65,6 +66,20 @@ CROSSING_DROPPED = Mistake(
      "before it is still under p.",
      "你留下的加起来不到 p，甚至可能一个不剩。只要排在它前面的总和还不到 p，这个 token 就要留下。"),
 )
+ONE_TOO_MANY = Mistake(
+    "token_kept_after_p", ("A token is kept after p is reached", "凑足 p 之后又多留了一个 token"),
+    ("When the kept probabilities add up to exactly p, you keep one more token. The task stops at "
+     "p or more, so keep a token only if the total before it is strictly under p.",
+     "留下的概率恰好加到 p 时，你还会再多留一个 token。题目要求达到 p 就停，"
+     "所以只有排在前面的总和严格小于 p，这个 token 才留下。"),
+)
+PROBABILITIES_PICKED = Mistake(
+    "probabilities_given_to_pick", ("`pick` is given probabilities", "传给 `pick` 的是概率"),
+    ("You take a softmax before `pick`, which expects logits. A `pick` that samples would then "
+     "take a second softmax.",
+     "你在 `pick` 之前做了 softmax，而它需要的是 logits。"
+     "如果 `pick` 要采样，就等于做了两次 softmax。"),
+)
 FIRST_POSITION = Mistake(
     "logits_of_first_position", ("The first position's logits", "用了第一个位置的 logits"),
     ("You pick from the first position's logits, which predict the second token. The next token "
@@ -90,7 +105,7 @@ TEXT_CROPPED = Mistake(
 # fmt: on
 
 
-def examine_sample(answer: Callable[..., Any]) -> None:
+def examine_sample(answer: Callable[..., Any]) -> Iterator[Text]:
     logits = torch.tensor([[1.0, 2.5, -1.0, 1.5], [2.0, -3.0, 1.0, 0.0]])
     for heat in (0.5, 2.0):
         require_one_output(drawn := answer(logits.repeat(2000, 1), heat))
@@ -112,6 +127,21 @@ def examine_sample(answer: Callable[..., Any]) -> None:
         probabilities = (logits / heat).softmax(dim=-1)
         got, wanted = (write(x.double().round(decimals=2)) for x in (shares, probabilities))
         raise Fault(OTHER_PROBABILITIES, heat=heat, got=got, wanted=wanted)
+    if read_numbers(answer(logits[:1].clone(), 1.0)).shape != (1,):
+        yield (
+            "for a batch of one row, your result does not have the shape (1,). `squeeze()` with no "
+            "argument takes away the batch axis too.",
+            "批次只有一行时，你的结果的形状不是 (1,)。"
+            "不带参数的 `squeeze()` 会把批次那一维也去掉。",
+        )
+    first, second = (read_numbers(answer(logits.repeat(50, 1), 2.0)) for _ in range(2))
+    if (first == second).all():
+        yield (
+            "two calls draw the same 100 ids, so each step of generation would reuse the same "
+            "random numbers. Set a seed outside the function, not inside it.",
+            "两次调用抽到的 100 个 id 完全相同，生成时每一步都会重复使用同样的随机数。"
+            "随机种子要在函数外面设置，不要放在函数里。",
+        )
 
 
 def keep_likeliest(
@@ -119,7 +149,8 @@ def keep_likeliest(
 ) -> Tensor:
     values, order = probabilities.sort(dim=-1, descending=True)
     total = values.cumsum(dim=-1) - (0 if slip is CROSSING_DROPPED else values)
-    values = values * (torch.arange(values.shape[-1]) < k if k else total < (p or 0))
+    short_of_p = total <= (p or 0) if slip is ONE_TOO_MANY else total < (p or 0)
+    values = values * (torch.arange(values.shape[-1]) < k if k else short_of_p)
     if slip is not NOT_RESCALED:
         values = values / values.sum(dim=-1, keepdim=True)
     return values if slip is LEFT_SORTED else values.scatter(-1, order, values)
@@ -153,6 +184,7 @@ def generation_cases() -> list[Case]:
     model = Part("a model", toy_model)
     best, worst = Part("argmax", lambda x: x.argmax(-1)), Part("argmin", lambda x: x.argmin(-1))
     ids = torch.randint(11, (3, 6))
+    by_value = Part("logits -> logits[:, 0] as an id", lambda x: x[:, 0].long() % 11)
     return [
         Case(("two new tokens", "两个新 token"), (model, torch.tensor([[3, 1]]), 2, 8, best)),
         Case(
@@ -162,6 +194,15 @@ def generation_cases() -> list[Case]:
             ("a text that outgrows the context", "文本超出上下文"), (model, ids[:, :2], 6, 4, best)
         ),
         Case(("a prompt that is too long", "提示本身就太长"), (model, ids, 3, 4, best)),
+        Case(
+            ("a `pick` that uses the logits' values", "用到 logits 数值的 `pick`"),
+            (model, torch.tensor([[3, 1]]), 2, 8, by_value),
+            (
+                "It works while `pick` uses only the order of the logits. Does `pick` get them "
+                "just as the model gave them?",
+                "`pick` 只看 logits 的大小顺序时都是对的。传给它的是模型原样输出的 logits 吗？",
+            ),
+        ),
     ]
 
 
@@ -228,10 +269,11 @@ EXERCISES = [
             Case(("four tokens", "四个 token"), (FOUR, 0.7)),
             Case(("a batch", "一批"), (torch.randn(3, 7).softmax(dim=-1), 0.85)),
             Case(("one token that is enough by itself", "一个 token 就已经够了"), (FOUR, 0.2)),
+            Case(("a total of exactly p", "总和恰好等于 p"), (SIXTEENTHS, 0.75)),
         ],
         wrong={
             slip: [partial(top_p, slip=slip)]
-            for slip in (NOT_RESCALED, LEFT_SORTED, CROSSING_DROPPED)
+            for slip in (NOT_RESCALED, LEFT_SORTED, CROSSING_DROPPED, ONE_TOO_MANY)
         },
         keeps_input=True,
     ),
@@ -258,6 +300,11 @@ EXERCISES = [
         wrong={
             FIRST_POSITION: [partial(write_on, read=0)],
             LAST_TOKEN_ONLY: [partial(write_on, window=slice(-1, None))],
+            PROBABILITIES_PICKED: [
+                lambda m, ids, n, c, pick: write_on(
+                    Part("a model and a softmax", lambda x: m(x).softmax(-1)), ids, n, c, pick
+                )
+            ],
             WRONG_WINDOW: [
                 partial(write_on, window=slice(0, None)),
                 lambda m, ids, n, c, pick: write_on(m, ids, n, c, pick, slice(0, c)),

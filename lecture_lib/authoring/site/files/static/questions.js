@@ -6,6 +6,62 @@ const squeezed = (value) =>
 const asTuple = (shape) => `(${shape.join(", ")}${shape.length === 1 ? "," : ""})`;
 const written = (value) =>
   Array.isArray(value) ? `[${value.map(written).join(", ")}]` : +value.toFixed(Math.abs(value) > 5e-4 ? 4 : 6);
+const total = (numbers) => numbers.reduce((sum, value) => sum + value, 0);
+const within = (a, b, tolerance) => a.every((value, n) => Math.abs(value - b[n]) <= tolerance);
+const places = (value) =>
+  Array.isArray(value) ? value.flatMap((item, n) => places(item).map((rest) => [n, ...rest])) : [[]];
+
+// The next four functions are those of value_remarks.py. They return a remark's name, and the
+// words for its blanks.
+const onZerosAndOnes = (got, right) => {
+  if (got.some((value) => value !== 0 && value !== 1)) return ["not_zero_or_one"];
+  const extra = got.filter((value, n) => value > right[n]).length;
+  const missing = got.filter((value, n) => value < right[n]).length;
+  if (extra && missing) return ["misplaced_ones", extra, missing];
+  return extra ? ["extra_ones", extra] : ["missing_ones", missing];
+};
+
+const onList = (got, right, tolerance, allPlaces) => {
+  const sorted = (numbers) => [...numbers].sort((a, b) => a - b);
+  if (within(sorted(got), sorted(right), tolerance)) return ["order"];
+  const factor = total(got.map((value, n) => value * right[n])) / (total(right.map((r) => r * r)) || 1);
+  const varies = Math.max(...right) - Math.min(...right) > tolerance;
+  if (factor > 0 && varies && within(got.map((value) => value / factor), right, tolerance)) return ["scaled"];
+  const wrong = allPlaces.filter((_, n) => Math.abs(got[n] - right[n]) > tolerance);
+  return wrong.length === got.length ? ["all_entries"] : ["some_entries", wrong.map(written).join(", ")];
+};
+
+const onNumber = (got, right, tolerance) => {
+  if (got > 0 && right > 0) {
+    const undone = { reciprocal: 1 / got, logarithm: Math.exp(got), exponential: Math.log(got) };
+    const name = Object.keys(undone).find((key) => Math.abs(undone[key] - right) <= tolerance);
+    if (tolerance && name) return [name];
+    const ratio = Math.max(got / right, right / got);
+    if (ratio > 1.5 && ratio < 1e9 && Math.abs(ratio - Math.round(ratio)) <= (tolerance ? 0.005 : 0)) {
+      return [got < right ? "factor_missing" : "factor_extra"];
+    }
+  }
+  return [got < right ? "too_small" : "too_large"];
+};
+
+const chooseRemark = (rules, got) => {
+  const { tolerance } = rules;
+  const right = entries(rules.right);
+  const isList = Array.isArray(rules.right);
+  const whole = (numbers) => numbers.every(Number.isInteger);
+  if (!tolerance && isList && right.every((r) => r === 0 || r === 1)) return onZerosAndOnes(got, right);
+  if (!tolerance && whole(right) && !whole(got)) return ["not_whole"];
+  if (tolerance && within(got, right, rules.close * Math.max(...right.map(Math.abs)))) return ["close"];
+  if (within(got.map((value) => -value), right, tolerance)) return ["sign"];
+  return isList ? onList(got, right, tolerance, places(rules.right)) : onNumber(got[0], right[0], tolerance);
+};
+
+const holds = ({ low, high, sum }, got, tolerance) => {
+  const [numbers, slack] = sum ? [[total(got)], tolerance * got.length] : [got, tolerance];
+  return numbers.every((value) => low - slack <= value && value <= high + slack);
+};
+
+const filled = (text, words) => words.reduce((soFar, word) => soFar.replace("{}", word), text);
 
 // Returns the reply, and the words for its blanks.
 const judge = (rules, answer) => {
@@ -21,12 +77,17 @@ const judge = (rules, answer) => {
   if (!fits(got)) {
     return Array.isArray(got) ? [rules.wrong_shape, asTuple(shapeOf(got))] : [rules.single_number];
   }
-  const differs = (values) =>
-    entries(got).findIndex((value, n) => !(Math.abs(value - entries(values)[n]) <= rules.tolerance));
-  if (differs(rules.right) < 0) return [rules.passed];
-  const named = rules.mistakes.filter(({ values }) => values.some((value) => differs(value) < 0));
-  const evidence = rules.kind === "mask" ? rules.cells[differs(rules.right)] : written(got);
-  return [named.length === 1 ? named[0] : rules.unnamed, evidence];
+  const numbers = entries(got);
+  const equals = ([value, tolerance]) => within(numbers, entries(value), tolerance);
+  if (equals([rules.right, rules.tolerance])) return [rules.passed];
+  const firstWrong = entries(rules.right).findIndex((value, n) => value !== numbers[n]);
+  const evidence = rules.kind === "mask" ? rules.cells[firstWrong] : written(got);
+  const named = rules.mistakes.filter(({ values }) => values.some(equals));
+  if (new Set(named.map(({ mistake }) => mistake)).size === 1) return [named[0], evidence];
+  const broken = rules.bounds.find((bound) => !holds(bound, numbers, rules.tolerance));
+  if (broken) return [broken, evidence];
+  const [name, ...words] = chooseRemark(rules, numbers);
+  return [rules.unnamed, filled(rules.remarks[name], words), evidence];
 };
 
 // Returns whether there was an answer to judge.
@@ -34,10 +95,10 @@ const showVerdict = (form) => {
   const rules = JSON.parse(form.dataset.rules);
   const ticks = (row) => [...row.querySelectorAll("input")].map((box) => +box.checked);
   const grid = [...form.querySelectorAll(":scope > table tr")].slice(1).map(ticks);
-  const [reply, words] = judge(rules, rules.kind === "mask" ? grid : form.elements.answer.value);
+  const [reply, ...words] = judge(rules, rules.kind === "mask" ? grid : form.elements.answer.value);
   const box = form.querySelector(".verdict");
   const nOpen = box.querySelectorAll("details[open]").length;
-  box.innerHTML = reply.html.replace("{}", words);
+  box.innerHTML = filled(reply.html, words);
   if (reply.status !== "passed") box.firstChild.insertAdjacentHTML("beforeend", rules.hints);
   box.querySelectorAll("details").forEach((hint, n) => (hint.open = n < nOpen));
   Object.assign(box.dataset, { status: reply.status, mistake: reply.mistake ?? "" });
