@@ -350,7 +350,7 @@ r"""
 
 *core · 12 min*
 
-Write scaled dot-product attention from its formula, without the library's `attention`. Return only the output, of shape `(..., n_queries, d_v)`.
+Write scaled dot-product attention from its formula. Do not use the library's `attention`, or PyTorch's ready-made `F.scaled_dot_product_attention`. Return only the output, of shape `(..., n_queries, d_v)`.
 
 - `q` is `(..., n_queries, d_k)`, `k` is `(..., n_keys, d_k)` and `v` is `(..., n_keys, d_v)`. `d_k` is the size of a query or a key, and `d_v` is the size of a value. The dots stand for any number of leading axes, or none.
 - `mask` is boolean, `(n_queries, n_keys)` or `(..., n_queries, n_keys)`, and True means "may be seen". It need not be a triangle. Every row sees at least one key.
@@ -361,7 +361,7 @@ Write scaled dot-product attention from its formula, without the library's `atte
 
 *核心 · 12 分钟*
 
-请根据公式实现缩放点积注意力，不要调用库里的 `attention`；只返回输出，形状为 `(..., n_queries, d_v)`。
+请根据公式实现缩放点积注意力，不要调用库里的 `attention`，也不要用 PyTorch 现成的 `F.scaled_dot_product_attention`。只返回输出，形状为 `(..., n_queries, d_v)`。
 
 - `q` 是 `(..., n_queries, d_k)`，`k` 是 `(..., n_keys, d_k)`，`v` 是 `(..., n_keys, d_v)`。`d_k` 是查询和键的维度，`d_v` 是值的维度。省略号表示前面可以有任意多个维度，也可以没有。
 - `mask` 是布尔张量，形状为 `(n_queries, n_keys)` 或 `(..., n_queries, n_keys)`，True 表示“可以看”。它不一定是三角形。每一行至少看得到一个键。

@@ -577,7 +577,7 @@ r"""
 
 *challenge · 8 min*
 
-To avoid padding, pre-training often packs several documents into one row. `documents`, `(seq_len,)`, says which one each token belongs to, as in `[0, 0, 1, 1, 1]`. Return the boolean `(seq_len, seq_len)` mask under which each token of a decoder sees just the tokens that it would see if its document stood alone.
+To avoid padding, pre-training often packs several documents into one row. `documents`, `(seq_len,)`, says which one each token belongs to, as in `[0, 0, 1, 1, 1]`. A document's tokens are consecutive, so its id never comes back later in the row, but the ids may be any numbers in any order. Return the boolean `(seq_len, seq_len)` mask under which each token of a decoder sees just the tokens that it would see if its document stood alone.
 
 <!-- zh -->
 
@@ -585,7 +585,7 @@ To avoid padding, pre-training often packs several documents into one row. `docu
 
 *挑战 · 8 分钟*
 
-为了避免填充，预训练时常把多篇文档打包（packing）到同一行。`documents` 的形状是 `(seq_len,)`，标明每个 token 属于哪篇文档，例如 `[0, 0, 1, 1, 1]`。请返回 `(seq_len, seq_len)` 的布尔掩码，使解码器中每个 token 的可见范围，与它所在的文档单独输入时相同。
+为了避免填充，预训练时常把多篇文档打包（packing）到同一行。`documents` 的形状是 `(seq_len,)`，标明每个 token 属于哪篇文档，例如 `[0, 0, 1, 1, 1]`。同一篇文档的 token 是连续的，它的编号不会在这一行的后面再次出现；但编号可以是任意整数，也不一定按大小排列。请返回 `(seq_len, seq_len)` 的布尔掩码，使解码器中每个 token 的可见范围，与它所在的文档单独输入时相同。
 """
 
 

@@ -244,7 +244,7 @@ r"""
 
 *challenge · 8 min*
 
-This was adapted from a decoder's self-attention. It runs, and it has **two** bugs. Fix them in the cell below. `target` is `(batch, n_target, d_model)`, `source` is `(batch, n_source, d_model)`, and `real`, `(batch, n_source)`, is True on the source's real tokens.
+This was adapted from a decoder's self-attention. It runs, and it has **two** bugs. Fix them in the cell below. `target` is `(batch, n_target, d_model)`, `source` is `(batch, n_source, d_model)`, and `real`, `(batch, n_source)`, is True on the source's real tokens. The padding may be on either side.
 
 <!-- zh -->
 
@@ -252,7 +252,7 @@ This was adapted from a decoder's self-attention. It runs, and it has **two** bu
 
 *挑战 · 8 分钟*
 
-这段代码是从解码器的自注意力改过来的。它能运行，但有**两处**错误，请直接在原处修改。`target` 的形状是 `(batch, n_target, d_model)`，`source` 是 `(batch, n_source, d_model)`；`real` 是 `(batch, n_source)`，在源句的真实 token 处为 True。
+这段代码是从解码器的自注意力改过来的。它能运行，但有**两处**错误，请直接在原处修改。`target` 的形状是 `(batch, n_target, d_model)`，`source` 是 `(batch, n_source, d_model)`；`real` 是 `(batch, n_source)`，在源句的真实 token 处为 True。填充可能在左侧，也可能在右侧。
 """
 
 

@@ -65,7 +65,7 @@ r"""
 
 *core · 7 min*
 
-`x` is `(..., d_model)`; `weight` and `bias` are `(d_model,)`. Write LayerNorm from its formula, and normalise over the last axis. If you use `torch.var`, check its default arguments first.
+`x` is `(..., d_model)`; `weight` and `bias` are `(d_model,)`. Write LayerNorm from its formula, and normalise over the last axis. Do not use PyTorch's ready-made `F.layer_norm` or `nn.LayerNorm`. If you use `torch.var`, check its default arguments first.
 
 <!-- zh -->
 
@@ -73,7 +73,7 @@ r"""
 
 *核心 · 7 分钟*
 
-`x` 的形状是 `(..., d_model)`，`weight` 和 `bias` 是 `(d_model,)`。请根据公式实现 LayerNorm，沿最后一维做归一化。如果要用 `torch.var`，先看清它的默认参数。
+`x` 的形状是 `(..., d_model)`，`weight` 和 `bias` 是 `(d_model,)`。请根据公式实现 LayerNorm，沿最后一维做归一化。不要用 PyTorch 现成的 `F.layer_norm` 或 `nn.LayerNorm`。如果要用 `torch.var`，先看清它的默认参数。
 """
 
 
@@ -96,7 +96,7 @@ r"""
 
 *core · 5 min*
 
-Now write RMSNorm from its formula. `x` is `(..., d_model)` and `weight` is `(d_model,)`. Again, normalise over the last axis.
+Now write RMSNorm from its formula. `x` is `(..., d_model)` and `weight` is `(d_model,)`. Again, normalise over the last axis, and do not use PyTorch's ready-made `F.rms_norm` or `nn.RMSNorm`.
 
 <!-- zh -->
 
@@ -104,7 +104,7 @@ Now write RMSNorm from its formula. `x` is `(..., d_model)` and `weight` is `(d_
 
 *核心 · 5 分钟*
 
-请根据公式实现 RMSNorm。`x` 的形状是 `(..., d_model)`，`weight` 是 `(d_model,)`，同样沿最后一维做归一化。
+请根据公式实现 RMSNorm。`x` 的形状是 `(..., d_model)`，`weight` 是 `(d_model,)`，同样沿最后一维做归一化。不要用 PyTorch 现成的 `F.rms_norm` 或 `nn.RMSNorm`。
 """
 
 
@@ -338,7 +338,7 @@ r"""
 
 *challenge · 7 min*
 
-Models are often run in 16-bit floats, whose largest value is 65,504. This formula is correct, but for `torch.tensor([300.0, 300.0]).half()` it gives `[0, 0]` instead of `[1, 1]`. Fix it so that it works for any finite float16 `x`.
+Models are often run in 16-bit floats, whose largest value is 65,504. This formula is correct, but for `torch.tensor([300.0, 300.0]).half()` it gives `[0, 0]` instead of `[1, 1]`. Fix it so that it works for any finite float16 `x`. Keep $\epsilon = 10^{-5}$ under the root, and return float16.
 
 <!-- zh -->
 
@@ -346,7 +346,7 @@ Models are often run in 16-bit floats, whose largest value is 65,504. This formu
 
 *挑战 · 7 分钟*
 
-模型经常用 16 位浮点数运行，它能表示的最大值是 65504。下面的公式没有错，可是输入 `torch.tensor([300.0, 300.0]).half()` 时，得到的却是 `[0, 0]` 而不是 `[1, 1]`。请修改它，使它对任何有限的 float16 输入 `x` 都正确。
+模型经常用 16 位浮点数运行，它能表示的最大值是 65504。下面的公式没有错，可是输入 `torch.tensor([300.0, 300.0]).half()` 时，得到的却是 `[0, 0]` 而不是 `[1, 1]`。请修改它，使它对任何有限的 float16 输入 `x` 都正确。根号里的 $\epsilon = 10^{-5}$ 保持不变，返回的结果仍然要是 float16。
 """
 
 

@@ -188,7 +188,7 @@ r"""
 
 *core · 6 min*
 
-`real` is `(batch, seq_len)`. It is True on real tokens and False on padding. Return the boolean `(batch, seq_len, seq_len)` mask under which no position sees a later position or a padding token. The row of a padding token follows the same rule as any other row. You may use `causal_mask`, but not `merge_masks`.
+`real` is `(batch, seq_len)`. It is True on real tokens and False on padding, which may be anywhere in a row. Return the boolean `(batch, seq_len, seq_len)` mask under which no position sees a later position or a padding token. The row of a padding token follows the same rule as any other row. You may use `causal_mask`, but not `merge_masks`.
 
 <!-- zh -->
 
@@ -196,7 +196,7 @@ r"""
 
 *核心 · 6 分钟*
 
-`real` 的形状是 `(batch, seq_len)`，在真实 token 处为 True，在填充（padding）处为 False。请返回 `(batch, seq_len, seq_len)` 的布尔掩码，使任何位置都看不到未来，也看不到填充。填充位置对应的行也遵循同样的规则。可以用 `causal_mask`，但不要用 `merge_masks`。
+`real` 的形状是 `(batch, seq_len)`，在真实 token 处为 True，在填充（padding）处为 False；填充可能出现在一行的任何位置。请返回 `(batch, seq_len, seq_len)` 的布尔掩码，使任何位置都看不到未来，也看不到填充。填充位置对应的行也遵循同样的规则。可以用 `causal_mask`，但不要用 `merge_masks`。
 """
 
 
@@ -318,10 +318,10 @@ r"""
 
 *challenge · 20 min*
 
-Write three functions from plain tensor operations. They replace every attention, norm and residual step of the library's model, whose logits must stay the same. Each returns a tensor with the shape of its first argument.
+Write three functions from plain tensor operations. Do not use PyTorch's ready-made attention or norms, such as `F.scaled_dot_product_attention`, `F.layer_norm` and `F.rms_norm`. Your functions replace every attention, norm and residual step of the library's model, whose logits must stay the same. Each returns a tensor with the shape of its first argument.
 
 - `my_attention`: `q`, `k` and `v` are `(batch, seq_len, d_model)`. They are already projected, but not yet split into heads. `mask` is boolean, `(seq_len, seq_len)`, and not always causal.
-- `my_norm`: LayerNorm, or RMSNorm when `bias` is `None`.
+- `my_norm`: LayerNorm, or RMSNorm when `bias` is `None`. `x` is `(batch, seq_len, d_model)`, and must not be changed in place.
 - `my_step`: one residual step; `order` is the norm placement, `"pre"` or `"post"`.
 
 <!-- zh -->
@@ -330,10 +330,10 @@ Write three functions from plain tensor operations. They replace every attention
 
 *挑战 · 20 分钟*
 
-只用基本的张量运算写三个函数。它们会替换掉库模型里所有的注意力、归一化和残差步骤，而模型的 logits 必须保持不变。每个函数返回值的形状都和它的第一个参数相同。
+只用基本的张量运算写三个函数，不要用 PyTorch 现成的注意力或归一化，例如 `F.scaled_dot_product_attention`、`F.layer_norm` 和 `F.rms_norm`。这三个函数会替换掉库模型里所有的注意力、归一化和残差步骤，而模型的 logits 必须保持不变。每个函数返回值的形状都和它的第一个参数相同。
 
 - `my_attention`：`q`、`k`、`v` 已经做过投影，形状是 `(batch, seq_len, d_model)`，还没有拆成多个头。`mask` 是 `(seq_len, seq_len)` 的布尔张量，不一定是因果掩码。
-- `my_norm`：LayerNorm；当 `bias` 是 `None` 时则是 RMSNorm。
+- `my_norm`：LayerNorm；当 `bias` 是 `None` 时则是 RMSNorm。`x` 的形状是 `(batch, seq_len, d_model)`，不能就地改动它。
 - `my_step`：一个残差步骤；`order` 是归一化位置，取 `"pre"` 或 `"post"`。
 """
 

@@ -66,7 +66,7 @@ r"""
 
 *challenge · 8 min*
 
-GPT-2 has no pad token, so its end token is often used for padding. Each row of `ids`, `(batch, seq_len)`, is a text, its one real end token, and then padding; a row that was cut off has no end token. Return a boolean mask of the same shape, True on real tokens.
+GPT-2 has no pad token, so its end token is often used for padding. Each row of `ids`, `(batch, seq_len)`, is a text, its one real end token, and then padding; a row that was cut off has no end token. The end token and every pad have the id `end_id`. The text has no such token, and may be empty. Return a boolean mask of the same shape, True on real tokens.
 
 <!-- zh -->
 
@@ -74,7 +74,7 @@ GPT-2 has no pad token, so its end token is often used for padding. Each row of 
 
 *挑战 · 8 分钟*
 
-GPT-2 没有专门的填充符，所以通常用它的结束符来填充。`ids` 的形状是 `(batch, seq_len)`，每一行依次是文本、一个真正的结束符、若干填充；被截断的行则没有结束符。请返回同样形状的布尔掩码，在真实 token 处为 True。
+GPT-2 没有专门的填充符，所以通常用它的结束符来填充。`ids` 的形状是 `(batch, seq_len)`，每一行依次是文本、一个真正的结束符、若干填充；被截断的行则没有结束符。结束符和每个填充的 id 都是 `end_id`；文本本身不含这个 id，而且可以为空。请返回同样形状的布尔掩码，在真实 token 处为 True。
 """
 
 
@@ -174,7 +174,7 @@ r"""
 
 *core · 7 min*
 
-`real`, `(batch, n_cached + n_new)`, is True on real tokens. The last `n_new` columns are the new tokens, and they are all real. Return their position ids, `(batch, n_new)`: those that they would have if each text stood alone, counting from 0.
+`real`, `(batch, n_cached + n_new)`, is True on real tokens. Padding may be anywhere among the cached tokens. The last `n_new` columns are the new tokens, and they are all real. Return their position ids, `(batch, n_new)`: those that they would have if each text stood alone, counting from 0.
 
 <!-- zh -->
 
@@ -182,7 +182,7 @@ r"""
 
 *核心 · 7 分钟*
 
-`real` 的形状是 `(batch, n_cached + n_new)`，在真实 token 处为 True。最后 `n_new` 列是新 token，它们都是真实的。请返回它们的位置索引（position ids），形状为 `(batch, n_new)`：也就是每段文本单独输入时它们应有的索引，从 0 数起。
+`real` 的形状是 `(batch, n_cached + n_new)`，在真实 token 处为 True。填充可能出现在已缓存部分的任何位置。最后 `n_new` 列是新 token，它们都是真实的。请返回它们的位置索引（position ids），形状为 `(batch, n_new)`：也就是每段文本单独输入时它们应有的索引，从 0 数起。
 """
 
 

@@ -423,9 +423,9 @@ r"""
 
 *challenge · 15 min*
 
-Write the probe for `batch_leak`, without calling `audit`. `x` is `(batch, seq_len, d_model)`, and `model(x)` has the same shape. Return `(batch, batch)` booleans in which entry `[i, j]` says whether changing row `j` of the input changes row `i` of the output.
+Write the probe for `batch_leak`, without calling `audit`. `x` is `(batch, seq_len, d_model)`, and `model(x)` has the same shape. Return `(batch, batch)` booleans in which entry `[i, j]` says whether changing row `j` of the input changes row `i` of the output. A leak may read or move just one number of a row, and a move of more than 0.001 must count. A row that is not affected stays exactly the same, so you need no tolerance.
 
-The model may begin with a LayerNorm, and it may use dropout that you cannot switch off.
+The check fills `x` with random numbers. The model may begin with a LayerNorm, and it may use dropout that you cannot switch off.
 
 <!-- zh -->
 
@@ -435,9 +435,9 @@ The model may begin with a LayerNorm, and it may use dropout that you cannot swi
 
 *挑战 · 15 分钟*
 
-不调用 `audit`，自己写出 `batch_leak` 的探测。`x` 的形状是 `(batch, seq_len, d_model)`，`model(x)` 的形状与它相同。请返回一张 `(batch, batch)` 的布尔表，其中 `[i, j]` 表示改动输入的第 `j` 行，输出的第 `i` 行会不会变。
+不调用 `audit`，自己写出 `batch_leak` 的探测。`x` 的形状是 `(batch, seq_len, d_model)`，`model(x)` 的形状与它相同。请返回一张 `(batch, batch)` 的布尔表，其中 `[i, j]` 表示改动输入的第 `j` 行，输出的第 `i` 行会不会变。泄漏可能只读取或只改变一行中的某一个数；变化只要超过 0.001 就必须算数。不受影响的行会完全不变，所以不需要设容差。
 
-模型的开头可能有 LayerNorm，也可能带有无法关闭的 dropout。
+检查时，`x` 里填的是随机数。模型的开头可能有 LayerNorm，也可能带有无法关闭的 dropout。
 """
 
 
