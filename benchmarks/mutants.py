@@ -28,11 +28,13 @@ from pathlib import Path
 from typing import Any
 
 from lecture_lib import check
+from lecture_lib.grading.checking import PATIENCE_S
 from lecture_lib.grading.checks.lesson_05_block_assembly.capstone import Capstone, logits_with
 from lecture_lib.grading.exercise import Exercise
 from lecture_lib.grading.functions import FunctionExercise
 from lecture_lib.grading.registry import all_exercises
 from lecture_lib.grading.running import isolated
+from lecture_lib.grading.stopping import Stopped, time_limit
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 from tests.grading.notebook_answers import answers, cells
 
@@ -184,6 +186,12 @@ def define(exercise: Exercise, source: str) -> Any:
     return names[exercise.id]
 
 
+def judge(exercise: FunctionExercise, answer: Any) -> bool:
+    """Whether it is right on every case. `time_limit` stops only a function with this name."""
+    function = partial(logits_with, answer) if isinstance(exercise, Capstone) else answer
+    return not exercise.evidence(function).misses
+
+
 def outcome(exercise: Exercise, source: str) -> str:
     """Failed, warned or survived. Where it can, it skips the search for a cause."""
     try:
@@ -191,10 +199,12 @@ def outcome(exercise: Exercise, source: str) -> str:
     except Exception:
         return "failed"
     if isinstance(exercise, FunctionExercise):
-        function = partial(logits_with, answer) if isinstance(exercise, Capstone) else answer
-        with isolated():
-            if exercise.evidence(function).misses:
-                return "failed"
+        try:
+            with isolated(), time_limit(PATIENCE_S):
+                if not judge(exercise, answer):
+                    return "failed"
+        except Stopped:  # an endless loop
+            return "failed"
     result = check(exercise.id, answer)
     return "failed" if not result else "warned" if "⚠" in result.message else "survived"
 
