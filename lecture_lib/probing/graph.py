@@ -1,9 +1,9 @@
 """Recording one call of a model as a graph of tensor operations, with some results replaced."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +26,37 @@ PRODUCTS = ("mm", "matmul", "linear", "convolution", "attention", "rnn", "lstm",
 Replacements = Mapping[int, Callable[[Tensor], Tensor]]  # by the number of the operation
 
 
+class Strides(NamedTuple):
+    """How a tensor lay in its memory. An in-place transpose may change the tensor itself."""
+
+    shape: torch.Size
+    steps: tuple[int, ...]
+    offset: int
+    is_in_order: bool
+
+    @classmethod
+    def of(cls, tensor: Tensor) -> "Strides":
+        if tensor.layout != torch.strided or tensor.is_nested:
+            return cls(torch.Size(), (), 0, True)
+        return cls(
+            tensor.shape, tensor.stride(), int(tensor.storage_offset()), tensor.is_contiguous()
+        )
+
+    @property
+    def repeats(self) -> bool:
+        """As an expanded tensor repeats its entries."""
+        return any(
+            size > 1 and step == 0 for size, step in zip(self.shape, self.steps, strict=True)
+        )
+
+    def addresses(self) -> Tensor:
+        """Of each entry in turn: (numel,)."""
+        addresses = torch.tensor(self.offset)
+        for size, step in zip(self.shape, self.steps, strict=True):
+            addresses = addresses[..., None] + step * torch.arange(size)
+        return addresses.flatten()
+
+
 @dataclass(eq=False)
 class Node:
     """The result of one operation that depends on the model's input."""
@@ -36,6 +67,13 @@ class Node:
     place: str  # the name of the module that ran it
     parents: list["Node"] = field(repr=False)
     children: list["Node"] = field(default_factory=list, repr=False)
+    operation: str = "input"  # such as "addmm"
+    # The view of each parent that the operation was given.
+    views: list[tuple["Node", Strides]] = field(default_factory=list, repr=False)
+    strides: Strides = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.strides = Strides.of(self.value)
 
 
 class FarEnough(BaseException):
@@ -53,8 +91,14 @@ class Recorder(Watcher):
 
     def operate(self, name: str, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         in_place = bool(IN_PLACE.fullmatch(name)) or "out" in kwargs
-        inputs = [memory_of(tensor) for tensor in tensors([args, *kwargs.values()])]
-        parents = list(dict.fromkeys(self.latest[m] for m in inputs if m in self.latest))
+        given = tensors([args, *kwargs.values()])
+        inputs = [memory_of(tensor) for tensor in given]
+        views = [
+            (self.latest[memory], Strides.of(tensor))
+            for memory, tensor in zip(inputs, given, strict=True)
+            if memory in self.latest
+        ]
+        parents = list(dict.fromkeys(parent for parent, _ in views))
         if in_place:
             for parent in parents:
                 parent.value = parent.value.clone()
@@ -69,7 +113,11 @@ class Recorder(Watcher):
         if number in self.replace:
             outputs[0].copy_(self.replace[number](outputs[0]))
         is_product = any(word.endswith(PRODUCTS) for word in name.split("_"))
-        self.nodes.append(Node(number, outputs[0], is_product, self.places[-1], parents))
+        if func.namespace != "aten":  # a custom operator, whose name may say nothing
+            is_product |= any(isinstance(a, nn.Parameter) and a.dim() > 1 for a in given)
+        self.nodes.append(
+            Node(number, outputs[0], is_product, self.places[-1], parents, [], name, views)
+        )
         self.latest.update({memory_of(output): self.nodes[-1] for output in outputs})
         self.kept += outputs
         if number == self.last:
@@ -109,8 +157,12 @@ def record(
 
     def recorded(given: Tensor) -> tuple[Recorder, Any]:
         recorder, output = Recorder(given, replace or {}, last), None
-        with naming_places(recorder.places, subject.names), suppress(FarEnough), recorder:
-            output = subject.model(given)
+        try:
+            with naming_places(recorder.places, subject.names), recorder:
+                output = subject.model(given)
+        except (FarEnough, RuntimeError):  # TorchScript turns the first into the second
+            if recorder.nodes[-1].number != last:
+                raise
         return recorder, output
 
     recorder, output = subject.call(recorded, example)

@@ -12,7 +12,7 @@ from lecture_lib.probing.graph import Node
 from lecture_lib.reading.norms import Norm, first_norm, is_scaled, norms_of, rows, uneven
 from lecture_lib.reading.residuals import Step, residual_steps
 
-Run = Callable[..., dict[int, Node]]  # `record`, given its model
+Run = Callable[..., dict[int, Node]]  # a Recording
 
 
 class CannotTell(Exception):
@@ -30,11 +30,23 @@ class Wiring:
     local: list[str]  # and those of the one that works on each token alone
 
 
-def step_with(run: Run, number: int, replacement: Callable[[Tensor], Tensor]) -> Step:
-    for step in residual_steps(run({number: replacement}).values()):
-        if step.start.number == number:
+def step_with(run: Run, start: Node, replacement: Callable[[Tensor], Tensor]) -> Step:
+    for step in residual_steps(run({start: replacement}).values()):
+        if step.start.number == start.number:
             return step
-    raise CannotTell(tr("its structure changes with its input", "它的结构随输入而变"))
+    raise structure_changes()
+
+
+def structure_changes() -> CannotTell:
+    return CannotTell(tr("its structure changes with its input", "它的结构随输入而变"))
+
+
+def rerun(run: Run, step: Step, replace: dict[Node, Callable[[Tensor], Tensor]]) -> dict[int, Node]:
+    """The same step again, with the same input, and with new values for some of its nodes."""
+    nodes = run(replace | {step.start: uneven}, last=step.end.number)
+    if any(node.number not in nodes for node in step.inside):
+        raise structure_changes()
+    return nodes
 
 
 def norm_before(step: Step) -> Norm | None:
@@ -44,6 +56,9 @@ def norm_before(step: Step) -> Norm | None:
     feeding = [parent for node in step.products for parent in node.parents if parent in raw]
     if not feeding:
         return next(iter(normed.values()))
+    # A sublayer may pad its input, or pick some of its tokens.
+    size = step.start.value.numel()
+    feeding += [parent for n in feeding if n.value.numel() != size for parent in n.parents]
     if normed or not any(is_scaled(rows(step.start.value), node.value) for node in feeding):
         raise CannotTell(
             tr(
@@ -56,8 +71,7 @@ def norm_before(step: Step) -> Norm | None:
 
 def norm_behind(run: Run, step: Step) -> Norm | None:
     """Give the sublayers' last products new results, and look for a norm of those."""
-    replace = {node.number: partial(uneven, seed=node.number) for node in step.writers}
-    nodes = run(replace | {step.start.number: uneven}, last=step.end.number)
+    nodes = rerun(run, step, {node: partial(uneven, seed=node.number) for node in step.writers})
     from_start = step.reach([step.start])
     tail = [nodes[n.number] for n in step.reach(step.writers) if n not in from_start]
     return first_norm(sorted(tail, key=lambda node: node.number), tail)
@@ -65,8 +79,7 @@ def norm_behind(run: Run, step: Step) -> Norm | None:
 
 def require_residual(run: Run, step: Step) -> None:
     """With the sublayers silent, the input must come through, beside experts' biases."""
-    silent = {node.number: torch.zeros_like for node in step.writers}
-    nodes = run(silent | {step.start.number: uneven}, last=step.end.number)
+    nodes = rerun(run, step, dict.fromkeys(step.writers, torch.zeros_like))
     if not is_scaled(rows(step.start.value), nodes[step.end.number].value, slack=0.1):
         raise CannotTell(
             tr(
@@ -76,16 +89,18 @@ def require_residual(run: Run, step: Step) -> None:
         )
 
 
-def every_other_changed(like: Tensor) -> Tensor:
+def half_changed(like: Tensor) -> Tensor:
+    """One token of each pair, and not always the first: rows of a batch may alternate."""
     values = rows(uneven(like))
-    values[::2] = rows(uneven(like, seed=1))[::2]
+    changed = [n for n in range(len(values)) if n.bit_count() % 2 == 0]
+    values[changed] = rows(uneven(like, seed=1))[changed]
     return values.reshape(like.shape).to(like)
 
 
 def sublayers(run: Run, step: Step) -> tuple[list[str], list[str]]:
-    """Change every other token. A sublayer that works on each alone repeats its other rows."""
+    """Change half of the tokens. A sublayer that works on each alone repeats its other rows."""
     n_tokens, width = rows(step.start.value).shape
-    again = step_with(run, step.start.number, every_other_changed).writers
+    again = step_with(run, step.start, half_changed).writers
     seen = [rows(node.value) for node in again if node.value.shape[-1] == width]
 
     def n_repeated(node: Node) -> int:
@@ -113,7 +128,7 @@ def modules_behind(step: Step, writers: list[Node]) -> list[str]:
 def examine(run: Run, steps: list[Step]) -> Wiring:
     """The first of these steps. The model is stopped a few steps later."""
     run = partial(run, last=steps[4].end.number if len(steps) > 4 else None)
-    step = step_with(run, steps[0].start.number, uneven)
+    step = step_with(run, steps[0].start, uneven)
     require_residual(run, step)
     before, behind = norm_before(step), norm_behind(run, step)
     on_path = first_norm(step.after[:1], step.after)

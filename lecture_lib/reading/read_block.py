@@ -10,14 +10,14 @@ from torch import Tensor
 
 from lecture_lib.display.diagrams import Picture, plot_steps
 from lecture_lib.language import tr
-from lecture_lib.probing.graph import Node, Replacements, record
 from lecture_lib.probing.outputs import CannotProbe
-from lecture_lib.probing.subject import Mode, Subject, errors_described
+from lecture_lib.probing.subject import Subject
 from lecture_lib.reading.experiments import CannotTell, Run, Wiring, examine
+from lecture_lib.reading.model_calls import Recording
 from lecture_lib.reading.norms import Norm, rows
 from lecture_lib.reading.residuals import residual_steps
 
-MOST_STEPS, FEWEST_TOKENS, MOST_TOKENS = 8, 4, 8
+MOST_STEPS, FEWEST_TOKENS, MOST_TOKENS, FEWEST_FEATURES = 8, 4, 8, 4
 FORMULAS = {
     "pre": "x + f(norm(x))",
     "post": "norm(x + f(x))",
@@ -67,29 +67,42 @@ def read_block(model: Callable[[Tensor], Any], example: Tensor) -> Reading:
         raise ValueError(
             "The example must be a tensor: (batch, seq_len) ids or (batch, seq_len, d_model)."
         )
-    length = min(max(example.shape[1], FEWEST_TOKENS), MOST_TOKENS)
-    example = example[:1, torch.arange(length) % example.shape[1]].detach()
     subject = Subject(model, example.device)
-
-    def run(replace: Replacements | None = None, last: int | None = None) -> dict[int, Node]:
-        subject.enter(Mode(training=False, gradients=False))
-        # Node 0 is the input, which no operation makes. A bare block's first step starts there.
-        given = replace[0](example) if replace and 0 in replace else example
-        with errors_described():
-            return record(subject, given, replace, last)
-
     try:
         with subject.protected():
-            return name_wiring(examine_steps(run))
+            return read_either(subject, example.detach())
     except (CannotProbe, CannotTell) as error:
         return Reading(None, None, tr(f"Why: {error}.", f"原因：{error}。"))
+
+
+def read_either(subject: Subject, example: Tensor) -> Reading:
+    """One short row is quick, and often enough. But the model need accept only the example."""
+    length = min(max(example.shape[1], FEWEST_TOKENS), MOST_TOKENS)
+    short = example[:1, torch.arange(length) % example.shape[1]]
+    try:
+        return name_wiring(examine_steps(Recording(subject, short)))
+    except (CannotProbe, CannotTell) as error:
+        # An example with fewer tokens than the short row would not show more.
+        is_smaller = example.shape[:2].numel() < length and isinstance(error, CannotTell)
+        if short.shape == example.shape or is_smaller:
+            raise
+    return name_wiring(examine_steps(Recording(subject, example)))
 
 
 def examine_steps(run: Run) -> list[Wiring]:
     steps = residual_steps(run().values())
     if not steps:
         raise CannotTell(tr("no residual connection was found", "没有找到残差连接"))
-    if min(rows(steps[0].start.value).shape) < FEWEST_TOKENS:
+    n_tokens, width = rows(steps[0].start.value).shape
+    if n_tokens < FEWEST_TOKENS:
+        raise CannotTell(
+            tr(
+                f"it takes {FEWEST_TOKENS} tokens to show a norm, and its residual stream holds "
+                f"only {n_tokens}",
+                f"识别归一化至少需要 {FEWEST_TOKENS} 个 token，而它的残差流里只有 {n_tokens} 个",
+            )
+        )
+    if width < FEWEST_FEATURES:
         raise CannotTell(
             tr("its hidden size is too small to show a norm", "隐藏维度太小，无法识别归一化")
         )
