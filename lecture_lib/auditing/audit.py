@@ -66,7 +66,7 @@ def assert_causal(model: Callable[..., Any], example: Tensor, **options: Any) ->
     report = audit(model, example, **options)
     if not report.ok:
         raise AssertionError(str(report))
-    if any(str(mode) in report.skipped for mode in MODES):
+    if report.warnings or any(str(mode) in report.skipped for mode in MODES):
         warnings.warn(str(report), stacklevel=2)
 
 

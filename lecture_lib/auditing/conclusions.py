@@ -49,7 +49,7 @@ def merged(found: dict[Mode, list[Finding]], ran: dict[str, list[str]]) -> list[
         hint = ""
         # A leak with no single source is by the row's place, which only eval mode can show.
         leak = kind in ("future_leak", "batch_leak") and first.source is not None
-        if leak and len(ran.get(kind, [])) == 4:
+        if leak and len(ran.get(kind, [])) == 4 and not first.in_opposite_mode:
             hint = hint_from_modes({m.training for m in shows}, {m.gradients for m in shows})
         result.append(replace(first, modes=tuple(map(str, group)), cause=first.cause + hint))
     return result

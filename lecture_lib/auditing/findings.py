@@ -30,6 +30,8 @@ class Finding:
     where: str = field(repr=False)
     cause: str  # empty where the evidence points to none
     influence: Influence | None = field(default=None, repr=False, compare=False)
+    # The same two inputs show the leak with the other of train and eval, and of gradients or none.
+    in_opposite_mode: bool = field(default=False, repr=False, compare=False)
 
     @property
     def mode(self) -> str:

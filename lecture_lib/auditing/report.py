@@ -17,6 +17,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     influence: Influence | None = None
     complete: bool = False  # the probes that a verdict needs ran to their end
+    warnings: list[str] = field(default_factory=list)  # weaknesses that cause no fault yet
 
     @property
     def kinds(self) -> set[str]:
@@ -65,8 +66,12 @@ class Report:
             lines.append(tr("Rows and positions count from 0.", "行号和位置都从 0 数起。"))
         return lines + self.notes
 
+    def warning_lines(self) -> list[str]:
+        return [tr(f"Warning: {text}", f"警告：{text}") for text in self.warnings]
+
     def __repr__(self) -> str:
-        parts = [self.headline, *map(str, self.findings), "\n".join(self.coverage())]
+        parts = [self.headline, *map(str, self.findings), *self.warning_lines()]
+        parts.append("\n".join(self.coverage()))
         return "\n\n".join(parts)
 
     def figure(self) -> Any:
@@ -87,6 +92,7 @@ class Report:
             ]
             parts.append(f"<p><code>{finding.kind}</code> {escape(finding.what)}</p>")
             parts.append(f"<ul>{''.join(items)}</ul>")
+        parts += [f"<p>{escape(line)}</p>" for line in self.warning_lines()]
         if (figure := self.figure()) is not None:
             data = base64.b64encode(figure._repr_png_()).decode("ascii")
             from lecture_lib.display.describing import describe

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from lecture_lib.probing.attention_scores import ScoreWatcher, Site
-from lecture_lib.probing.comparing import Call, Trial
+from lecture_lib.probing.comparing import Call, Judge, Trial
 from lecture_lib.probing.operations import can_watch, step_by_step
 from lecture_lib.probing.outputs import CannotProbe, finite_gaps, not_finite
 from lecture_lib.probing.subject import MODES, Conditions, Subject
@@ -121,12 +121,7 @@ def find_fill(subject: Subject, trials: list[Trial]) -> MaskFill | None:
     if not trials or not can_watch():
         return None
     with suppress(CannotProbe):
-        plain = ZeroScores(subject)
-        run(subject, plain, trials[0].before)
-        if not plain.fills:
-            return None
-        zero = ZeroScores(subject, plain.filled)
-        run(subject, zero, trials[0].before)
+        zero = read_fills(subject, trials[0].before)
         if not zero.fills or not any(leak(subject, trial, zero.fills, {}) for trial in trials):
             return None
         for value in sorted(set(zero.fills.values()), reverse=True):
@@ -136,6 +131,36 @@ def find_fill(subject: Subject, trials: list[Trial]) -> MaskFill | None:
                 if size and leak(subject, trial, fills, repairs=zero.filled) == 0:
                     return MaskFill(value, size)
     return None
+
+
+def fill_behind(judge: Judge, trial: Trial) -> float | None:
+    """The finite fill behind the leak that this trial shows already, if a lower fill ends it."""
+    subject = judge.subject
+    if judge.sampling or not can_watch():
+        return None
+
+    def leaks(repairs: dict[Site, list[Tensor]]) -> bool:
+        def repaired(x: Tensor) -> Any:
+            return step_by_step(LowScores(subject, {}, repairs), trial.before.forward)(x)
+
+        calls = Call(repaired, trial.before.x), Call(repaired, trial.after.x)
+        return bool(judge.measure(Trial(*calls, trial.watched, trial.seed)).any())
+
+    with suppress(CannotProbe):
+        zero = read_fills(subject, trial.before)
+        if zero.fills and leaks({}) and not leaks(zero.filled):
+            return max(zero.fills.values())
+    return None
+
+
+def read_fills(subject: Subject, call: Call) -> ZeroScores:
+    """The first call finds the scores. Most models need no second, which sets them to 0."""
+    watcher = ZeroScores(subject)
+    run(subject, watcher, call)
+    if watcher.fills:
+        watcher = ZeroScores(subject, watcher.filled)
+        run(subject, watcher, call)
+    return watcher
 
 
 def run(subject: Subject, watcher: ScoreWatcher, call: Call, seed: int = 0) -> Tensor:

@@ -14,6 +14,7 @@ from lecture_lib.auditing.probes.shared import (
     class_name,
     first_witness,
     peak,
+    shows_in_opposite_mode,
 )
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge, Trial
@@ -69,6 +70,7 @@ def probe_batch(bench: Bench, judge: Judge) -> Finding | None:
         ),
         cause=likely_cause(module),
         influence=row_map(bench, judge, witness),
+        in_opposite_mode=shows_in_opposite_mode(bench.subject, witness),
     )
 
 
@@ -125,8 +127,8 @@ def likely_cause(module: nn.Module | None) -> str:
             "请在构造时传入 batch_first=True。",
         )
     return tr(
-        "Something here mixes rows: the batch and sequence axes in the wrong order, a reshape "
-        "across rows, or a statistic over the whole batch.",
-        "这里有运算混合了不同的行：可能是批量维和序列维颠倒、变形跨越了行，"
-        "或是在整个批次上求了统计量。",
+        "Something here mixes rows. Check for batch and sequence axes in the wrong order, a "
+        "reshape across rows, or a statistic over the whole batch.",
+        "这里有运算混合了不同的行。请检查是否有批量维和序列维颠倒、变形跨越了行，"
+        "或在整个批次上求统计量的情况。",
     )

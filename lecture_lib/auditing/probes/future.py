@@ -7,14 +7,17 @@ import torch
 from torch import nn
 
 from lecture_lib.auditing.findings import Finding, Influence
+from lecture_lib.auditing.probes.fill import fill_cause
 from lecture_lib.auditing.probes.shared import (
     Bench,
     Witness,
     batch_norm,
     class_name,
+    is_leaf,
     mix,
     narrow,
     peak,
+    shows_in_opposite_mode,
 )
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge, Trial
@@ -117,13 +120,10 @@ def describe(bench: Bench, judge: Judge, witness: Witness, cause: str = "") -> F
             f"(row {row}).",
             f"改动位置 {source}，位置 {target} 的输出变了 {size:.2g}（第 {row} 行）。",
         ),
-        cause=cause or likely_cause(module, influence),
+        cause=fill_cause(judge, witness.trial) or cause or likely_cause(module, influence),
         influence=influence,
+        in_opposite_mode=shows_in_opposite_mode(bench.subject, witness),
     )
-
-
-def is_leaf(module: nn.Module | None) -> bool:
-    return module is not None and not list(module.children())
 
 
 def likely_cause(module: nn.Module | None, influence: Influence) -> str:
@@ -153,36 +153,39 @@ def likely_cause(module: nn.Module | None, influence: Influence) -> str:
             "各位置看得见未来，却看不见过去：掩码弄反了。请查清在接收掩码的函数里，"
             "True 表示“可以看”还是“挡住”。",
         )
+    # From here on no experiment has shown why, so the text only says what to check.
     if n_pairs > 2 and len(ahead) == 1:
         return tr(
-            "Only one pair of positions leaks: a wrong entry in a mask, a wrong index, or code "
-            "that only some tokens trigger.",
-            "只有一对位置泄漏：可能是掩码里错了一格、下标写错，或是只有某些 token 才会触发的代码。",
+            "Only one pair of positions leaks. Check for a wrong entry in a mask, a wrong index, "
+            "or code that only some tokens trigger.",
+            "只有一对位置泄漏。请检查掩码里是否错了一格、下标是否写错，"
+            "以及有没有只有某些 token 才会触发的代码。",
         )
     if len(ahead) > 1 and max(ahead) < len(seen) / 2:
         return tr(
-            f"Positions see up to {max(ahead)} ahead: a mask that is off by one, a centred "
-            "window, a shift the wrong way, or heads split without a transpose.",
-            f"各位置最多能看到后面 {max(ahead)} 个位置：可能是掩码偏了一位、窗口居中、"
-            "移位方向相反，或是拆分多头时没有转置。",
+            f"Positions see up to {max(ahead)} ahead. Check for a mask that is off by one, a "
+            "centred window, a shift the wrong way, or heads split without a transpose.",
+            f"各位置最多能看到后面 {max(ahead)} 个位置。请检查是否有掩码偏了一位、窗口居中、"
+            "移位方向相反，或拆分多头时没有转置的情况。",
         )
     if isinstance(module, TORCH_ATTENTION):
         return tr(
-            "No causal mask took effect. In torch's layers is_causal=True is only a hint, so "
-            "pass the mask too; there True means hidden, and a float mask is added to the scores.",
-            "因果掩码没有生效。在 torch 自带的层里，is_causal=True 只是一个提示，掩码仍然要传；"
-            "那里的 True 表示“挡住”，浮点掩码则会直接加到分数上。",
+            "This layer reads later positions. Check its mask: in torch's layers is_causal=True "
+            "is only a hint, True means hidden, and a float mask is added to the scores.",
+            "这一层读到了后面的位置。请检查它的掩码：在 torch 自带的层里，is_causal=True 只是一个"
+            "提示，True 表示“挡住”，浮点掩码则会直接加到分数上。",
         )
     if any(word in name.lower() for word in ("attention", "attn")):
         return tr(
-            "The causal mask is missing, is given as 0/1 floats or comes after the softmax; or "
-            "the softmax runs over queries; or heads are reshaped without a transpose.",
-            "因果掩码缺失、写成了 0/1 浮点数或加在了 softmax 之后；也可能是 softmax 沿查询维做，"
-            "或是多头变形时没有转置。",
+            "This layer reads later positions. Check that it has a causal mask, that the mask is "
+            "not 0/1 floats and comes before the softmax, that the softmax runs over keys, and "
+            "that heads are split with a transpose.",
+            "这一层读到了后面的位置。请检查：有没有因果掩码，掩码是否误写成了 0/1 浮点数，"
+            "是否加在 softmax 之前，softmax 是否沿键的维度做，拆分多头时有没有转置。",
         )
     return tr(
-        "Something here mixes positions: attention without a working causal mask, a mean, max or "
-        "norm over the sequence, or a reshape that cuts across positions.",
-        "这里有运算混合了不同位置：可能是因果掩码没有生效的注意力，沿序列求的均值、最大值或归一化，"
-        "也可能是跨越了位置的变形。",
+        "Something here mixes positions. Check for attention without a working causal mask, a "
+        "mean, max or norm over the sequence, or a reshape that cuts across positions.",
+        "这里有运算混合了不同位置。请检查有没有因果掩码未生效的注意力，"
+        "沿序列求的均值、最大值或归一化，或者跨越了位置的变形。",
     )

@@ -10,9 +10,11 @@ from lecture_lib.auditing.calling.inputs import Inputs
 from lecture_lib.auditing.findings import Cell, Finding, Influence
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge, Trial
-from lecture_lib.probing.subject import Forward, Subject
+from lecture_lib.probing.outputs import CannotProbe
+from lecture_lib.probing.subject import Forward, Mode, Subject
 
 COSTLY_SECONDS = 0.05  # for one call
+FAINT = 1e-3  # a change this small may be rounded away
 
 
 @dataclass
@@ -67,6 +69,7 @@ class Bench:
         what: str,
         cause: str,
         influence: Influence | None = None,
+        in_opposite_mode: bool = False,
     ) -> Finding:
         name = None
         if module is None:
@@ -76,7 +79,9 @@ class Bench:
             where = f"{name or tr('forward of the model itself', '模型自身的 forward')}"
             where += f" ({type(module).__name__})"
         modes = (str(self.subject.mode),)
-        return Finding(kind, modes, source, target, size, name, what, where, cause, influence)
+        return Finding(
+            kind, modes, source, target, size, name, what, where, cause, influence, in_opposite_mode
+        )
 
 
 @dataclass(frozen=True)
@@ -128,9 +133,27 @@ def first_witness(judge: Judge, trials: Iterable[Trial]) -> Witness | None:
     return next((narrow(judge, trial) for trial in trials if judge.convicts(trial)), None)
 
 
+def shows_in_opposite_mode(subject: Subject, witness: Witness) -> bool:
+    """A faint or rare leak may be found in only some modes by chance."""
+    mode, judge = subject.mode, Judge(subject)
+    try:
+        subject.enter(Mode(not mode.training, not mode.gradients))
+        if witness.size < FAINT:
+            judge.use_float64(witness.trial)
+        return judge.convicts(witness.trial)
+    except CannotProbe:
+        return False
+    finally:
+        subject.enter(mode)
+
+
 def class_name(module: nn.Module | None) -> str:
     """With its base classes, so that a subclass of BatchNorm is known for one."""
     return "" if module is None else " ".join(kind.__name__ for kind in type(module).__mro__)
+
+
+def is_leaf(module: nn.Module | None) -> bool:
+    return module is not None and not list(module.children())
 
 
 def batch_norm() -> str:
