@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from lecture_lib.auditing.calling.signatures import Step
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.cache_causes import likely_cause
+from lecture_lib.auditing.probes.rotary import rotary_cause
 from lecture_lib.auditing.probes.shared import Bench
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge, Trial
@@ -74,7 +75,7 @@ def probe_cache(bench: Bench, step: Step) -> Finding | None:
     bench.subject.enter(bench.subject.mode)
     if len(errors) == len(tried):
         bench.subject.run(partial(in_pieces, step, [0, 1, 2]), bench.x[:, :2])
-    return describe_error(bench, errors[0])
+    return describe_error(bench, step, errors[0])
 
 
 def compare(
@@ -96,7 +97,10 @@ def compare(
     row = int(moved[:, position].argmax())
     size = float(moved[row, position])
     start, end = next(piece for piece in pairwise(edges) if position < piece[1])
-    module = locate_step(bench, judge, step, [edge for edge in edges if edge <= end])
+    so_far = [edge for edge in edges if edge <= end]
+    module = locate_step(bench, judge, step, so_far)
+    pieces = Call(partial(in_pieces, step, so_far), bench.x[:, :end])
+    cause = rotary_cause(bench.subject, Call(bench.in_time.forward, bench.in_time.x), pieces, start)
     return bench.finding(
         "cache_mismatch",
         bench.subject.blame(module),
@@ -108,11 +112,21 @@ def compare(
             f"已缓存 {start} 个 token、新输入 {end - start} 个时，位置 {position} 的输出"
             f"（第 {row} 行）与一次算完整条序列的结果相差 {size:.2g}。",
         ),
-        cause=likely_cause(bench, partial(in_pieces, step), module, start, end),
+        cause=cause or likely_cause(bench, partial(in_pieces, step), module, start, end),
     )
 
 
-def describe_error(bench: Bench, error: StepRaised) -> Finding:
+def works_token_by_token(bench: Bench, step: Step, end: int) -> bool:
+    """If not, it may be the length that the cache cannot take, and not the size of the piece."""
+    try:
+        bench.subject.enter(bench.subject.mode)
+        bench.subject.run(partial(in_pieces, step, list(range(end + 1))), bench.x[:, :end])
+    except CannotProbe:
+        return False
+    return True
+
+
+def describe_error(bench: Bench, step: Step, error: StepRaised) -> Finding:
     start, n_new = error.start, error.end - error.start
     assert error.__cause__ is not None
     frames = traceback.walk_tb(error.__cause__.__traceback__)
@@ -135,7 +149,7 @@ def describe_error(bench: Bench, error: StepRaised) -> Finding:
             "带缓存的一步只考虑了每次一个新 token。可是很长的提示词、对话的下一轮，"
             "都会一次带来好几个。",
         )
-        if n_new > 1 and start > 0
+        if n_new > 1 and start > 0 and works_token_by_token(bench, step, error.end)
         else "",
     )
 

@@ -6,7 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from lecture_lib.auditing.probes.shared import Bench, class_name
+from lecture_lib.auditing.probes.rotary import attention_layers, is_close
+from lecture_lib.auditing.probes.shared import Bench, class_name, is_leaf
 from lecture_lib.language import tr
 from lecture_lib.probing.comparing import Call, Judge, Trial
 from lecture_lib.probing.outputs import CannotProbe
@@ -68,17 +69,45 @@ def likely_cause(
             "一次算完整条序列时会读到的某些靠前的 token，现在对新 token 毫无影响。"
             "缓存或循环状态有一部分被丢掉了，或者根本没有被读取。",
         )
-    if any(word in class_name(module).lower() for word in ("embed", "position", "rotary")):
+    if is_positional(module):
         return tr(
             "The new tokens get the wrong position ids. These must continue from the cache's "
             "length.",
             "新 token 的位置索引不对，应当从缓存的长度接着往下数。",
         )
-    if does == should:
+    if starts_again(bench, in_pieces, n_old):
         return tr(
-            "The step reads the correct tokens, but still gives a different result. Check what "
-            "else it should continue from the cache: a recurrent state, or the position ids.",
-            "这一步读到的 token 是对的，结果却不一样。请检查还有哪些量应当从缓存延续下来，"
-            "比如循环状态或位置索引。",
+            "The new tokens reach the first attention layer as if they began the sequence. Their "
+            "position ids must continue from the cache's length.",
+            "新 token 到达第一个注意力层时，就像位于序列的开头一样。"
+            "它们的位置索引应当从缓存的长度接着往下数。",
         )
     return ""
+
+
+def starts_again(
+    bench: Bench, in_pieces: Callable[[list[int], Tensor], Tensor], n_old: int
+) -> bool:
+    """Whether a token has the query that it has at the start of a sequence, and not its own."""
+    x = bench.x[:, : n_old + 1]
+    calls = [
+        Call(partial(in_pieces, [0, 1]), x[:, -1:]),
+        Call(partial(in_pieces, [0, n_old + 1]), x),
+        Call(partial(in_pieces, [0, n_old, n_old + 1]), x),
+    ]
+    try:
+        alone, whole, cached = (attention_layers(bench.subject, call) for call in calls)
+    except CannotProbe:
+        return False
+    if not alone or not len(alone) == len(whole) == len(cached) // 2:
+        return False
+    first, own, got = (layer.queries[:, -1] for layer in (alone[0], whole[0], cached[len(alone)]))
+    tolerance = max(1e-4, 4 * bench.subject.eps)
+    fits = first.shape == own.shape == got.shape
+    return fits and is_close(first, got, tolerance) and not is_close(own, got, tolerance)
+
+
+def is_positional(module: nn.Module | None) -> bool:
+    """A table that gives other rows was given other ids, and the token ids are the same."""
+    named = any(word in class_name(module).lower() for word in ("position", "rotary"))
+    return isinstance(module, nn.Embedding) or (named and is_leaf(module))
