@@ -72,6 +72,11 @@ def uncompiled() -> AbstractContextManager[Any]:
     return torch.compiler.set_stance("force_eager") if in_use else nullcontext()
 
 
+def original_module(model: Any) -> Any:
+    """Without it, `audit` cannot find the padding mask and the cache of a compiled module."""
+    return getattr(model, "_orig_mod", model)
+
+
 def may_have_hooks(model: nn.Module) -> bool:
     """Without these names the answer is always yes, and `generate` is about a tenth slower."""
     places = [(nn.modules.module, "_global"), *((part, "") for part in model.modules())]

@@ -29,6 +29,16 @@ def prepare(
     report.skipped.clear()
     report.notes.clear()
     inner, modes = set_up(subject, before_the_cut(forward), example, causal, report)
+    if modes and not takes_prefixes(inner, forward, modes[0]):
+        report.notes.append(
+            tr(
+                "The model returns only the last position, and takes no shorter input. The probes "
+                "ran on the tensor that this position is cut out of.",
+                "模型只返回最后一个位置，而且不接受更短的输入，"
+                "因此各项探测都在取出这个位置之前的那个张量上进行。",
+            )
+        )
+        return inner, modes
     n = min(inner.x.shape[1], inner.affordable(0.1, FEWEST_PREFIXES, MOST_PREFIXES))
     report.notes.append(
         tr(
@@ -39,6 +49,15 @@ def prepare(
         )
     )
     return replace(inner, forward=by_prefix(forward), x=inner.x[:, :n], inner=inner), modes
+
+
+def takes_prefixes(bench: Bench, forward: Forward, mode: Mode) -> bool:
+    try:
+        bench.subject.enter(mode)
+        bench.subject.run(by_prefix(forward), bench.x[:, :2])
+    except CannotProbe:
+        return False
+    return True
 
 
 def set_up(

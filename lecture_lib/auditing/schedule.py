@@ -7,16 +7,18 @@ from itertools import chain
 from lecture_lib.auditing import conclusions
 from lecture_lib.auditing.calling.encoder_decoders import Sourced
 from lecture_lib.auditing.calling.inputs import choose_cuts
+from lecture_lib.auditing.calling.padding_masks import PER_PAIR, Fitting, MaskWay, find_padding
 from lecture_lib.auditing.calling.prefixes import padded_by_prefix, step_by_piece
-from lecture_lib.auditing.calling.signatures import Padded, Step, find_cache, find_padding
+from lecture_lib.auditing.calling.signatures import Padded, Step, find_cache
 from lecture_lib.auditing.equal_modes import Twins
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes.batch import probe_batch, probe_row_place
 from lecture_lib.auditing.probes.cache import probe_cache
+from lecture_lib.auditing.probes.fill import probe_fill
 from lecture_lib.auditing.probes.finite import probe_finite, probe_nan_calls
 from lecture_lib.auditing.probes.future import influence_map, probe_future
 from lecture_lib.auditing.probes.layout import is_time_first, time_first_advice
-from lecture_lib.auditing.probes.padding import probe_padding
+from lecture_lib.auditing.probes.padding import pad_trials, probe_padding
 from lecture_lib.auditing.probes.repeats import probe_repeats
 from lecture_lib.auditing.probes.shared import Bench
 from lecture_lib.auditing.probes.source import find_source_mask, probe_source
@@ -48,6 +50,7 @@ class Schedule:
         self.bench = bench
         self.report = report
         self.padding = padding
+        self.way: MaskWay | None = None  # how the mask is passed, if the audit had to find that out
         self.sourced: Sourced | None = None
         self.cache = cache
         self.max_cuts = max_cuts or bench.in_time.affordable(3.0, 32, 512)
@@ -69,7 +72,11 @@ class Schedule:
         self.find_ways()
         self.found = {mode: [] for mode in modes}
         probed = self.probe_modes(modes, share=bench.costly)
+        self.probe_fills(modes[0])
         if stand_ins := bench.subject.disturb():
+            if self.way and stand_ins.some_blank:  # under blank weights, any way seems to fit
+                bench.subject.enter(modes[0])
+                self.find_mask()
             # Where no weight is blank, little is hidden, and a large model gets a short look.
             self.bench = replace(bench, brief=bench.costly and not stand_ins.some_blank)
             self.probe_modes(modes[:1] if self.bench.brief else modes, share=not self.bench.brief)
@@ -81,12 +88,29 @@ class Schedule:
     def find_ways(self) -> None:
         """How to pass a padding mask and a cache, where the user did not say."""
         bench = self.bench
-        self.padding = self.padding or find_padding(bench.subject, bench.x, bench.inner is not None)
+        if self.padding is None:
+            self.find_mask()
+        elif bench.inner is not None:
+            self.padding = padded_by_prefix(self.padding)
         self.sourced = find_source_mask(bench)
         self.cache = self.cache or find_cache(bench.subject.model, bench.inputs.example)
-        if bench.inner is not None:
-            self.padding = padded_by_prefix(self.padding) if self.padding else None
-            self.cache = step_by_piece(self.cache) if self.cache else None
+        if bench.inner is not None and self.cache:
+            self.cache = step_by_piece(self.cache)
+
+    def find_mask(self) -> None:
+        bench = self.bench
+        fitting = Fitting(bench.subject, bench.inputs, bench.x, last_only=bench.inner is not None)
+        self.way = find_padding(fitting, bench.causal) or self.way
+        if self.way:
+            self.padding = padded_by_prefix(self.way) if bench.inner else self.way
+
+    def probe_fills(self, mode: Mode) -> None:
+        """A mask that does not leak yet may do so after training."""
+        self.bench.subject.enter(mode)
+        found = {finding.kind for findings in self.found.values() for finding in findings}
+        if not found & {"future_leak", "padding_leak", "non_finite"}:
+            pads = pad_trials(self.bench, self.padding) if self.padding else []
+            probe_fill(self.bench, pads, self.report)
 
     def probe_modes(self, modes: list[Mode], share: bool) -> list[Mode]:
         """With `share`, a mode takes over the results of its twin. Returns those really probed."""
@@ -158,7 +182,8 @@ class Schedule:
 
     def probe_pads(self) -> Iterator[Finding | None]:
         if self.padding:
-            yield from probe_padding(self.bench, self.padding, self.settled())
+            whole_pattern = self.way is not None and self.way.shape in PER_PAIR
+            yield from probe_padding(self.bench, self.padding, self.settled(), whole_pattern)
         if self.sourced:
             yield from probe_source(self.bench, self.sourced, self.settled())
 
@@ -229,6 +254,8 @@ class Schedule:
         if not self.responded and not report.findings:
             report.complete = False
             report.notes.append(conclusions.no_response_note())
+        if self.way and self.way.note():
+            report.notes.append(self.way.note())
         if self.sampled:
             report.notes.append(conclusions.sampled_note())
         if self.left_out_nan:

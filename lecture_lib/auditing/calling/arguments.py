@@ -5,9 +5,12 @@ from typing import Any
 
 from torch import nn
 
+from lecture_lib.torch_internals import original_module
+
 
 def from_transformers(model: Any) -> bool:
-    return any(kind.__module__.startswith("transformers.") for kind in type(model).__mro__)
+    kinds = type(original_module(model)).__mro__
+    return any(kind.__module__.startswith("transformers.") for kind in kinds)
 
 
 def parameters_of(function: Any) -> list[inspect.Parameter]:
@@ -19,6 +22,7 @@ def parameters_of(function: Any) -> list[inspect.Parameter]:
 
 def keywords(model: Any) -> set[str]:
     """The names of the arguments after the first; with **kwargs, those of the base class too."""
+    model = original_module(model)
     functions = [model]
     if isinstance(model, nn.Module):
         inherited = (vars(kind).get("forward") for kind in type(model).__mro__)
@@ -34,6 +38,7 @@ def keywords(model: Any) -> set[str]:
 
 def required_names(model: Any) -> list[str]:
     """The first argument, and every other one that has no default."""
+    model = original_module(model)
     parameters = parameters_of(model.forward if isinstance(model, nn.Module) else model)
     return [
         parameter.name

@@ -1,5 +1,6 @@
 """How to call an encoder-decoder, whose source and target are probed one at a time."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from lecture_lib.auditing.calling.arguments import from_transformers, keywords, 
 from lecture_lib.nn.model import EncoderDecoder
 
 Sourced = Callable[[Tensor, Tensor, Tensor], Any]  # (source, target, True on real source tokens)
-SOURCE_MASKS = ("source_mask", "source_padding_mask", "src_padding_mask", "src_key_padding_mask")
+SOURCE_MASK = re.compile(r"(source|src|enc|encoder)_((key_)?pad(ding)?_|attn_|attention_)?mask")
 
 
 def has_two_sides(model: Any) -> bool:
@@ -54,5 +55,7 @@ def source_mask_ways(model: Any) -> list[Sourced]:
         return []
     if from_transformers(model):
         return [way("attention_mask", True)]
-    names = [name for name in SOURCE_MASKS if name in keywords(model)]
+    names = sorted(
+        filter(SOURCE_MASK.fullmatch, keywords(model)), key=lambda n: ("pad" not in n, n)
+    )
     return [way(name, ("key" in name) == flip) for name in names[:1] for flip in (False, True)]

@@ -1,7 +1,6 @@
 """How to give a model its input, a padding mask and a cache, where its signature tells."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import torch
@@ -13,20 +12,12 @@ from lecture_lib.language import tr
 from lecture_lib.nn.attention import MultiHeadAttention
 from lecture_lib.nn.cache import KVCache
 from lecture_lib.nn.model import EncoderDecoder, Stack
-from lecture_lib.nn.positions import positions_from_padding
-from lecture_lib.probing.outputs import CannotProbe, finite_gaps, last_position
-from lecture_lib.probing.subject import Forward, Subject
+from lecture_lib.probing.outputs import CannotProbe
+from lecture_lib.probing.subject import Forward
 
 Padded = Callable[[Tensor, Tensor], Any]  # (x, True on real tokens) -> output
 Step = Callable[[Tensor, Any], tuple[Any, Any]]  # (new x, cache or None) -> (output, cache)
 
-# For each usual name of a padding mask: does True usually mean a real token?
-MASK_NAMES = {
-    "padding_mask": True,
-    "attention_mask": True,
-    "key_padding_mask": False,
-    "src_key_padding_mask": False,
-}
 INPUT_NAMES = ("x", "idx", "ids", "input_ids", "tokens", "tgt", "target")
 
 
@@ -54,47 +45,6 @@ def plain_call(model: Any, example: Tensor, padding: Padded | None, cache: Step 
 
 def all_real(x: Tensor) -> Tensor:
     return torch.ones(x.shape[:2], dtype=torch.bool, device=x.device)
-
-
-def with_mask(model: Any, name: str, true_is_real: bool, numbered: bool) -> Padded:
-    def padded(x: Tensor, real: Tensor) -> Any:
-        mask = real if true_is_real else ~real
-        options = {name: mask.long() if name == "attention_mask" else mask}
-        if numbered:  # transformers leaves this to the caller, and its generate does the same
-            options["position_ids"] = positions_from_padding(real)
-        return model(x, **options)
-
-    return padded
-
-
-def find_padding(subject: Subject, x: Tensor, last_only: bool) -> Padded | None:
-    """Of the ways to pass a mask, the one for which "all are real" changes nothing."""
-    model = subject.model
-    names = keywords(model)
-    name = next((name for name in MASK_NAMES if name in names), None)
-    if name is None or has_two_sides(model):
-        return None
-    ways = [
-        with_mask(model, name, true_is_real, numbered)
-        for true_is_real in (MASK_NAMES[name], not MASK_NAMES[name])
-        for numbered in ([True, False] if "position_ids" in names else [False])
-    ]
-    # Elsewhere "attention_mask" may be a (seq_len, seq_len) pattern, so it is tested first.
-    trusted = name != "attention_mask" or from_transformers(model)
-    tolerance = max(subject.eps**0.5, 1e-3)
-
-    def run(forward: Forward) -> Tensor:
-        if last_only:
-            return subject.run(lambda x: last_position(forward(x), x).expand(-1, x.shape[1], -1), x)
-        return subject.run(forward, x)
-
-    with suppress(CannotProbe):
-        plain = run(model)
-        for way in ways[: None if trusted else len(ways) // 2]:
-            with suppress(CannotProbe):
-                if not finite_gaps(plain, run(masked(way, all_real(x))), tolerance).any():
-                    return way
-    return ways[0] if trusted else None
 
 
 def masked(padding: Padded, real: Tensor) -> Forward:

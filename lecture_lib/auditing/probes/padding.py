@@ -8,12 +8,13 @@ from torch import Tensor
 from lecture_lib.auditing.calling.signatures import Padded, masked
 from lecture_lib.auditing.findings import Finding
 from lecture_lib.auditing.probes import future
-from lecture_lib.auditing.probes.finite import probe_finite
+from lecture_lib.auditing.probes.fill import fill_cause
+from lecture_lib.auditing.probes.finite import probe_padded
 from lecture_lib.auditing.probes.shared import Bench, first_witness, peak
 from lecture_lib.language import tr
 from lecture_lib.nn.attention import padding_mask
 from lecture_lib.probing.comparing import Call, Judge, Trial
-from lecture_lib.probing.outputs import per_position
+from lecture_lib.probing.outputs import CannotProbe, per_position
 from lecture_lib.probing.subject import MODES
 from lecture_lib.probing.tracing import differ_at, first_parting, locate, trace
 
@@ -25,9 +26,10 @@ AMOUNT_CAUSES = {
         "请用 mask.cumsum(-1) - 1 让真实 token 从 0 开始编号。",
     ),
     "right": (
-        "Passing a mask changes the computation, or the model uses the padded length, as in a "
-        "mean that divides by it.",
-        "传入掩码改变了计算过程，或者模型用到了含填充的长度（例如求均值时除以它）。",
+        "The content of the padding has no effect. Check whether passing a mask changes the "
+        "computation, and whether the model uses the padded length, as in a mean.",
+        "填充的内容不影响结果。请检查传入掩码是否改变了计算过程，"
+        "以及模型是否用到了含填充的长度（例如求均值时）。",
     ),
 }
 
@@ -71,17 +73,32 @@ def without_padding(bench: Bench, real: Tensor, x: Tensor) -> Tensor:
     return result
 
 
-def probe_padding(bench: Bench, padding: Padded, found: set[str]) -> Iterator[Finding | None]:
-    """`found` holds the kinds of fault that the model shows in this mode without any padding."""
+def pad_trials(bench: Bench, padding: Padded) -> list[Trial]:
+    """Change the pads on the side where the real tokens could read them."""
+    batch, seq_len = bench.x.shape[:2]
+    real = padding_mask(
+        [max(1, seq_len // 2)] * batch, seq_len, "left" if bench.causal else "right"
+    )
+    call = padded_call(bench, padding, real)
+    return [bench.trial(call, ~real, real, turn) for turn in range(2)]
+
+
+def probe_padding(
+    bench: Bench, padding: Padded, found: set[str], whole_pattern: bool = False
+) -> Iterator[Finding | None]:
+    """`found` holds the kinds of fault that the model shows in this mode without any padding.
+
+    A mask that is the `whole_pattern` of queries and keys does not say where the positions start.
+    """
     first = bench.subject.mode == MODES[0] and not bench.subject.stand_ins
     masks = layouts(bench, uneven=first and "batch_leak" not in found)
     calls = [(side, real, padded_call(bench, padding, real)) for side, real in masks]
     if "non_finite" not in found:
-        broken = (probe_finite(bench, call, real) for _, real, call in calls)
+        broken = (probe_padded(bench, padding, call, real) for _, real, call in calls)
         yield next(filter(None, broken), None)
     leak = probe_contents(bench, calls)
     if leak is None and not bench.subject.mode.training and "nondeterministic" not in found:
-        leak = probe_amount(bench, calls)
+        leak = probe_amount(bench, calls, left=bench.causal and not whole_pattern)
     yield leak
     # The padding mask may replace the causal one.
     if bench.causal and "future_leak" not in found and bench.inner is None and not bench.brief:
@@ -90,9 +107,9 @@ def probe_padding(bench: Bench, padding: Padded, found: set[str]) -> Iterator[Fi
         judge = Judge(bench.subject)
         if witness := future.search(bench, judge, [bench.trial(call, real & ~past, past)]):
             cause = tr(
-                "It shows only when a padding mask is passed, which then replaces the causal mask. "
-                "Merge the two.",
-                "只在传入填充掩码时出现：填充掩码取代了因果掩码。应当把两者合并。",
+                "It shows only when a padding mask is passed. Check that the padding mask is "
+                "merged with the causal mask, and does not replace it.",
+                "只在传入填充掩码时出现。请检查填充掩码是否与因果掩码合并，而不是取代了它。",
             )
             yield future.describe(bench, judge, witness, cause)
 
@@ -114,7 +131,8 @@ def probe_contents(bench: Bench, calls: list[tuple[str, Tensor, Call]]) -> Findi
                     f"在{chinese(side)}侧填充时，改动位置 {source} 的填充，位置 {target} 上真实 "
                     f"token 的输出变了 {size:.2g}（第 {row} 行）。",
                 ),
-                cause=tr(
+                cause=fill_cause(judge, witness.trial)
+                or tr(
                     "The pads are read. Merge the padding mask into every attention mask, and "
                     "keep the pads out of anything else that mixes positions.",
                     "填充位置被读到了。请把填充掩码并入每一处注意力的掩码，"
@@ -124,14 +142,17 @@ def probe_contents(bench: Bench, calls: list[tuple[str, Tensor, Call]]) -> Findi
     return None
 
 
-def probe_amount(bench: Bench, calls: list[tuple[str, Tensor, Call]]) -> Finding | None:
+def probe_amount(bench: Bench, calls: list[tuple[str, Tensor, Call]], left: bool) -> Finding | None:
     judge = Judge(bench.subject, exact=False)
     for side, real, call in reversed(calls):  # the right side first: it shifts no position
-        if side == "left" and not bench.causal:  # encoders are padded on the right
+        if side == "left" and not left:  # encoders are padded on the right
             continue
         trial = Trial(Call(partial(without_padding, bench, real), bench.x), call, real)
-        if not judge.convicts(trial):
-            continue
+        try:
+            if not judge.convicts(trial):
+                continue
+        except CannotProbe:  # the padded call has worked, so the model takes no shorter input
+            return None
         moved = judge.measure(trial)
         (row, position), size = peak(moved), float(moved.max())
         length, cells = int(real[row].sum()), bench.cells(row)
