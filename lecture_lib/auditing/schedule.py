@@ -6,7 +6,7 @@ from itertools import chain
 
 from lecture_lib.auditing import conclusions
 from lecture_lib.auditing.calling.encoder_decoders import Sourced
-from lecture_lib.auditing.calling.inputs import choose_cuts
+from lecture_lib.auditing.calling.inputs import Inputs, choose_cuts
 from lecture_lib.auditing.calling.padding_masks import PER_PAIR, Fitting, MaskWay, find_padding
 from lecture_lib.auditing.calling.prefixes import padded_by_prefix, step_by_piece
 from lecture_lib.auditing.calling.signatures import Padded, Step, find_cache
@@ -99,7 +99,10 @@ class Schedule:
 
     def find_mask(self) -> None:
         bench = self.bench
-        fitting = Fitting(bench.subject, bench.inputs, bench.x, last_only=bench.inner is not None)
+        inputs = Inputs(
+            bench.inputs.example
+        )  # so that the search does not shift the probes' inputs
+        fitting = Fitting(bench.subject, inputs, bench.x, last_only=bench.inner is not None)
         self.way = find_padding(fitting, bench.causal) or self.way
         if self.way:
             self.padding = padded_by_prefix(self.way) if bench.inner else self.way
@@ -109,8 +112,9 @@ class Schedule:
         self.bench.subject.enter(mode)
         found = {finding.kind for findings in self.found.values() for finding in findings}
         if not found & {"future_leak", "padding_leak", "non_finite"}:
-            pads = pad_trials(self.bench, self.padding) if self.padding else []
-            probe_fill(self.bench, pads, self.report)
+            bench = replace(self.bench, inputs=Inputs(self.bench.inputs.example))
+            pads = pad_trials(bench, self.padding) if self.padding else []
+            probe_fill(bench, pads, self.report)
 
     def probe_modes(self, modes: list[Mode], share: bool) -> list[Mode]:
         """With `share`, a mode takes over the results of its twin. Returns those really probed."""

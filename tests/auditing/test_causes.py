@@ -15,6 +15,7 @@ from lecture_lib.probing.nan_origin import nan_origin
 from lecture_lib.probing.subject import MODES, Subject
 from tests.auditing.parts import VOCABULARY, WIDTH, Apply, ahead, floats, ids, lower, masked
 
+pytestmark = pytest.mark.usefixtures("few_rounds")
 INF = torch.inf
 
 
@@ -88,6 +89,18 @@ def test_a_rotation_is_blamed_only_where_it_is_wrong(fault, normed, words):
         subject.meet(bench.forward, x)
         cause = probe_cache(bench, model.step).cause
     assert words in cause and bool(cause) == bool(words)
+
+
+def test_a_recurrent_layer_that_starts_again_is_named():
+    layer, x = nn.GRU(WIDTH, WIDTH, batch_first=True), floats(2, 4)
+
+    def step(x, past):
+        past = x[:, :0] if past is None else past
+        whole = torch.cat([past, x], 1)
+        return layer(x)[0] + whole.cumsum(1)[:, past.shape[1] :], whole
+
+    (finding,) = audit(lambda x: step(x, None)[0], x, cache=step).findings
+    assert "Its state must continue" in finding.cause
 
 
 def filled(fill):

@@ -10,6 +10,7 @@ from lecture_lib.auditing.calling.padding_masks import Fitting, find_padding
 from lecture_lib.probing.subject import Subject
 from tests.auditing.parts import VOCABULARY, WIDTH, ids, lower
 
+pytestmark = pytest.mark.usefixtures("few_rounds")
 INF = torch.inf
 
 

@@ -69,6 +69,12 @@ def likely_cause(
             "一次算完整条序列时会读到的某些靠前的 token，现在对新 token 毫无影响。"
             "缓存或循环状态有一部分被丢掉了，或者根本没有被读取。",
         )
+    if isinstance(module, nn.RNNBase | nn.RNNCellBase):
+        return tr(
+            "This recurrent layer gets the same inputs as in a whole pass, but gives other "
+            "outputs. Its state must continue from the previous step.",
+            "这个循环层的输入与一次算完整条序列时相同，输出却不同。它的状态应当从上一步延续下来。",
+        )
     if is_positional(module):
         return tr(
             "The new tokens get the wrong position ids. These must continue from the cache's "
