@@ -59,6 +59,8 @@ class DesignExercise(Exercise):
     checked: Text  # completes "Checked: ..."
     faults: Sequence[Mistake]
     forbidden: Sequence[Function] = ()
+    # One short use of the answer. Only this is watched for forbidden calls, since that is slow.
+    sample: Callable[[Any], object] | None = None
 
     @property
     def mistakes(self) -> list[Mistake]:
@@ -74,8 +76,7 @@ class DesignExercise(Exercise):
             )
             return verdict(FAILED, advice)
         try:
-            with calls_of(self.forbidden) as shortcuts:
-                warnings = list(self.examine(answer) or ())
+            warnings, shortcuts = self.findings(answer)
         except Fault as fault:
             advice = tr(*fault.mistake.advice).format_map(fault.details)
             return verdict(FAILED, advice, *fault.evidence, mistake=fault.mistake.id)
@@ -85,6 +86,16 @@ class DesignExercise(Exercise):
             return refuse_shortcut(shortcuts[0])
         summary = tr(f"Checked: {self.checked[0]}.", f"已检查：{self.checked[1]}。")
         return verdict(PASSED, summary, *(tr("⚠ Warning: ", "⚠ 注意：") + tr(*w) for w in warnings))
+
+    def findings(self, answer: Any) -> tuple[list[Text], list[str]]:
+        """The warnings, and the forbidden functions that the answer called."""
+        if self.sample is None:
+            with calls_of(self.forbidden) as shortcuts:
+                return list(dict.fromkeys(self.examine(answer) or ())), shortcuts
+        warnings = list(dict.fromkeys(self.examine(answer) or ()))
+        with calls_of(self.forbidden) as shortcuts:
+            self.sample(answer)
+        return warnings, shortcuts
 
     def raised(self, error: BaseException) -> Result:
         line, mistake = failing_line(error), exceptions.mistake_behind(error, RULES)

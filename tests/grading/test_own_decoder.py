@@ -80,26 +80,28 @@ SOUND = {
     "sinusoids": (*NO_TABLE, POSITIONS, f"; x = x * x.shape[-1] ** 0.5 + {WAVES}"),
     "rotary": (*NO_TABLE, POSITIONS, "", SCORES, TURN + SCORES),
     "alibi": (*NO_TABLE, POSITIONS, "", SCORES, f"{SCORES} + torch.arange(t) / 16"),
-    "finite fill": ("-math.inf", "-1e4"),
+    "a fill out of reach": ("-math.inf", "-1e9"),
     "dropout by hand": ("self.drop(s", "(lambda y: F.dropout(y, 0.2, self.training))(s"),
-    "torch's layer": torchs("batch_first=True", TRIANGLE),
-    "torch's layer, time first": torchs(
+    "a function": ("Layer, Net", "Layer, lambda *sizes: Net(*sizes)"),
+}
+REMARKED = {
+    "`spare` gets no gradient": (HEAD, f"{HEAD}; self.spare = nn.LayerNorm(width)"),
+    "`nn.TransformerEncoderLayer` does": torchs("batch_first=True", TRIANGLE),
+    "ready-made": torchs(
         "norm_first=True", TRIANGLE.replace("x,", "x.transpose(0, 1),") + ").transpose(0, 1"
     ),
-    "a function": ("Layer, Net", "Layer, lambda *sizes: Net(*sizes)"),
-    "a spare layer": (HEAD, f"{HEAD}; self.spare = nn.LayerNorm(width)"),
 }
 BROKEN = [
-    ("future_leak", FILL, "s.softmax(-1)"),
-    ("future_leak", FILL, "(s * seen).softmax(-1)"),
-    ("future_leak", FILL, "s.softmax(-1) * seen"),
-    ("future_leak", ".softmax(-1)", ".softmax(-2)"),
-    ("future_leak", ".tril()", ".tril(1)"),
-    ("future_leak", "(w @ v).transpose(1, 2)", "(w @ v)"),
-    ("future_leak", *torchs("batch_first=True", "x")),
+    ("mask_ignored", FILL, "s.softmax(-1)"),
+    ("mask_multiplied", FILL, "(s * seen).softmax(-1)"),
+    ("mask_after_softmax", FILL, "s.softmax(-1) * seen"),
+    ("softmax_wrong_axis", ".softmax(-1)", ".softmax(-2)"),
+    ("mask_not_causal", ".tril()", ".tril(1)"),
+    ("reshape_without_transpose", "(w @ v).transpose(1, 2)", "(w @ v)"),
+    ("mask_ignored", *torchs("batch_first=True", "x")),
     ("mask_flipped", ".tril()", ".triu()"),
-    ("output_not_finite", "~seen", "seen"),
-    ("past_ignored", "torch.ones(t, t).tril()", "torch.eye(t)"),
+    ("mask_flipped", "~seen", "seen"),
+    ("mask_not_causal", "torch.ones(t, t).tril()", "torch.eye(t)"),
     ("batch_leak", *torchs("", "x")),
     ("batch_leak", POSITIONS, " + self.pos(torch.arange(len(ids)))[:, None]"),
     ("batch_leak", "self.norm(x))", "F.batch_norm(self.norm(x).mT, None, None, training=True).mT)"),
@@ -115,7 +117,6 @@ BROKEN = [
     ("output_shape", RETURN, f"{RETURN}[:, -1]"),
     ("output_shape", RETURN, f"{RETURN}.squeeze()"),
     ("output_shape", HEAD, "nn.Linear(width, width)"),
-    ("tuple_returned", RETURN, f"{RETURN}, None"),
     ("return_missing", RETURN, RETURN.removeprefix("return ")),
     ("length_fixed", "torch.arange(ids.shape[1])", "torch.arange(self.n)"),
     ("random_in_eval_mode", "self.drop(s", "F.dropout(s"),
@@ -133,6 +134,7 @@ BROKEN = [
 STAGES = [
     ("my_self_attention", "heads_not_split", "self.n_heads, -1", "1, -1"),
     ("my_self_attention", "weights_do_not_sum_to_one", FILL, "(s * seen).exp() * seen"),
+    ("my_self_attention", "tuple_returned", "reshape(b, t, c))", "reshape(b, t, c)), w"),
     ("my_block", "norm_missing", "self.ffn(self.b(x))", "self.ffn(x)"),
     ("my_block", "residual_missing", "x = x + self.look", "x = self.look"),
     ("my_block", "feed_forward_missing", "self.ffn = nn.Seq", "self.ffn = nn.ReLU() or nn.Seq"),
@@ -148,10 +150,20 @@ def verdict(name, *edits):
 
 
 @pytest.mark.parametrize("design", SOUND)
-def test_every_sound_design_passes(design):
-    for name in ("my_self_attention", "my_block", "my_decoder"):
+def test_every_sound_design_passes_with_no_warning(design):
+    """A design that changes the attention or the block is also tried as that answer."""
+    edited = [old for old in SOUND[design][::2] if old in DECODER.split("class Net")[0]]
+    is_in_attention = any(old in DECODER.split("class Layer")[0] for old in edited)
+    stage = ["my_self_attention" if is_in_attention else "my_block"] if edited else []
+    for name in [*stage, "my_decoder"]:
         result = verdict(name, *SOUND[design])
-        assert result.status == "passed", (name, result.message)
+        assert result and "⚠" not in result.message, (name, result.message)
+
+
+@pytest.mark.parametrize("words", REMARKED)
+def test_a_remark_costs_no_mark(words):
+    result = verdict("my_decoder", *REMARKED[words])
+    assert result and result.message.count("⚠") == 1 and words in result.message, result.message
 
 
 @pytest.mark.parametrize(

@@ -1,113 +1,255 @@
 """The student's own embedding, attention layer, block and decoder."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
 
+from lecture_lib.grading import mask_mistakes
+from lecture_lib.grading.checks.lesson_05_block_assembly.block import STALE_RESIDUAL
+from lecture_lib.grading.checks.lesson_05_block_assembly.heads import RESHAPE_WITHOUT_TRANSPOSE
+from lecture_lib.grading.checks.lesson_09_build_your_own import (
+    attention_trials,
+    gradient_trials,
+    output_trials,
+    residual_trials,
+    sublayer_trials,
+)
 from lecture_lib.grading.checks.lesson_09_build_your_own import module_faults as faults
-from lecture_lib.grading.checks.lesson_09_build_your_own import module_trials as trials
+from lecture_lib.grading.checks.lesson_09_build_your_own import module_warnings as warnings
+from lecture_lib.grading.checks.lesson_09_build_your_own.block_graph import (
+    SEQ_LEN,
+    graph,
+    products_in_the_way,
+)
 from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import (
+    Answer,
     built,
+    count_weights,
     differ,
     edited,
+    model_of,
     run,
 )
-from lecture_lib.grading.diagnosis.broken import NOT_SUMMING
 from lecture_lib.grading.exercise import ProseQuestion, Text
-from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
 from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.nn.attention import MultiHeadAttention, attention
 from lecture_lib.nn.block import Block, FeedForward, GatedFeedForward, LayerNorm, RMSNorm
 from lecture_lib.nn.model import Stack
+from lecture_lib.probing.graph import Node
 from lecture_lib.probing.outputs import gaps
+from lecture_lib.probing.subject import Subject, watch_modules
+from lecture_lib.reading.residuals import residual_steps
 
 NOTEBOOK = "09_build_your_own"
 OUR_MODULES = [Stack, Block, MultiHeadAttention, FeedForward, GatedFeedForward, LayerNorm, RMSNorm]
 OUR_PARTS = [attention, *(vars(kind)["forward"] for kind in OUR_MODULES)]
-Answer = Callable[..., Any]
+FROM_EARLIER_LESSONS = [
+    mask_mistakes.MASK_FLIPPED,
+    mask_mistakes.DIAGONAL_HIDDEN,
+    mask_mistakes.MASK_IGNORED,
+    mask_mistakes.MASK_MULTIPLIED,
+    mask_mistakes.MASK_ADDED_AS_ONES,
+    mask_mistakes.MASK_AFTER_SOFTMAX,
+    mask_mistakes.SOFTMAX_WRONG_AXIS,
+    RESHAPE_WITHOUT_TRANSPOSE,
+    STALE_RESIDUAL,
+]
 Stage = partial(
-    DesignExercise, notebook=NOTEBOOK, faults=[*faults.FAULTS, MASK_FLIPPED], forbidden=OUR_PARTS
+    DesignExercise,
+    notebook=NOTEBOOK,
+    faults=[*faults.FAULTS, *FROM_EARLIER_LESSONS],
+    forbidden=OUR_PARTS,
 )
+# No two of these sizes, their head dimensions and their square roots can be confused.
+SIZES, OTHER_SIZES = {"width": 32, "n_heads": 4}, {"width": 24, "n_heads": 2}
+DECODER_SIZES = {"vocab_size": 26, **SIZES, "n_layers": 2, "context_length": 9}
+READY_MADE_BLOCKS = (nn.TransformerEncoderLayer, nn.TransformerDecoderLayer)
+ACTIVATIONS = (F.relu, F.gelu, F.silu, F.leaky_relu, F.elu, torch.tanh, torch.sigmoid)
 
 
-def some_ids(vocab_size: int, length: int) -> torch.Tensor:
+def some_ids(vocab_size: int, length: int) -> Tensor:
     """Three rows, in each of which the tokens all differ. The size is even: see `edited`."""
     return torch.stack([torch.randperm(vocab_size)[:length] for _ in range(3)])
 
 
-def examine_embedding(answer: Answer) -> list[Text]:
-    with built(answer, vocab_size=14, width=10, context_length=7) as model:
+def one_call(sizes: dict[str, int], answer: Answer) -> None:
+    x = some_ids(26, SEQ_LEN) if "vocab_size" in sizes else torch.randn(3, SEQ_LEN, sizes["width"])
+    with built(answer, 0.0, 0, **sizes) as model:
+        run(model, x)
+
+
+def behaves(answer: Answer, model: Subject, x: Tensor, n_outputs: int, **sizes: int) -> None:
+    """What every stage must do."""
+    output_trials.runs_at_any_length(model, x, n_outputs)
+    model.start_from_here()  # lazy layers have now made their weights
+    gradient_trials.is_registered(model, x)
+    output_trials.repeats_itself(model, x)
+    output_trials.keeps_rows_apart(model, x)
+    with built(answer, seed=1, **sizes) as twin:
+        gradient_trials.holds_no_other_weights(model, twin, x)
+
+
+def attends(model: Subject, x: Tensor) -> Iterator[Text]:
+    """What every stage with attention in it must do."""
+    output_trials.is_causal(model, x)
+    yield from attention_trials.weighs_the_past(model, x)
+    yield from gradient_trials.every_weight_learns(model, x)
+    output_trials.reads_all_of_the_past(model, x)
+    yield from attention_trials.treats_equal_tokens_alike(model, x)
+    yield from output_trials.faint_leaks(model, x)
+
+
+def has_heads_and_scale(answer: Answer, ids: Tensor | None = None, **others: int) -> Iterator[Text]:
+    """On new models, since the scale may be a parameter."""
+    measured = []
+    for sizes in (SIZES, OTHER_SIZES):
+        x = torch.randn(3, SEQ_LEN, sizes["width"]) if ids is None else ids
+        with built(answer, 0.0, 0, **(others | sizes)) as model:
+            output_trials.require_output(model, x, others.get("vocab_size", sizes["width"]))
+            measured.append(attention_trials.measure(model, x, **sizes))
+    attention_trials.has_its_heads(*measured)
+    yield from attention_trials.is_scaled_well(*measured)
+
+
+def ready_made(model: Subject, x: Tensor, kinds: tuple[type[nn.Module], ...]) -> Iterator[Text]:
+    called: list[nn.Module] = []
+    with watch_modules(lambda module, _: called.append(module), lambda *_: None):
+        run(model, x)
+    for kind in kinds:
+        if any(type(module).forward is kind.forward for module in called):
+            yield warnings.filled(warnings.READY_MADE, name=kind.__name__)
+
+
+def large_positions(vectors: Tensor) -> Iterator[Text]:
+    """`vectors` has a row of equal tokens for each token: (n_tokens, seq_len, d_model)."""
+    tokens, positions = (float(vectors.var(dim=axis).mean()) ** 0.5 for axis in (0, 1))
+    if positions > 10 * tokens > 0:
+        yield warnings.filled(warnings.LARGE_POSITIONS, ratio=float(f"{positions / tokens:.1g}"))
+
+
+def positions_not_added(vectors: Tensor) -> Iterator[Text]:
+    """Of a sum, nothing is left once the means over tokens and over positions are taken away."""
+    rest = vectors - vectors.mean(dim=0)
+    if (rest - rest.mean(dim=1, keepdim=True)).var() > 0.15 * vectors.var():
+        yield warnings.POSITIONS_NOT_ADDED
+
+
+def rows_of_equal_tokens() -> Tensor:
+    return torch.arange(12)[:, None].repeat(1, SEQ_LEN)
+
+
+def examine_embedding(answer: Answer) -> Iterator[Text]:
+    sizes = {"vocab_size": 14, "width": 10, "context_length": 7}
+    with built(answer, **sizes) as model:
         ids = some_ids(14, 7)
-        trials.runs_at_any_length(model, torch.full((3, 7), 13), 10)
-        warnings = trials.behaves(model, ids, 10)
+        output_trials.runs_at_any_length(model, torch.full((3, 7), 13), 10)
+        behaves(answer, model, ids, 10, **sizes)
+        yield from gradient_trials.every_weight_learns(model, ids)
         moved = gaps(run(model, edited(ids, (slice(None), 2))), run(model, ids)) > 0
         if moved.tolist() != [[t == 2 for t in range(7)]] * 3:
             raise Fault(faults.TOKENS_IGNORED)
         same_token = run(model, torch.zeros_like(ids))
         if not differ(same_token[:, 1:], same_token[:, :-1]):
             raise Fault(faults.NO_POSITIONS)
-    return warnings
+        output_trials.ignores_the_length(model, ids)
+    with built(answer, 0.0, **sizes) as new:
+        yield from large_positions(run(new, rows_of_equal_tokens()))
 
 
-def examine_attention(answer: Answer) -> list[Text]:
-    with built(answer, width=32, n_heads=4) as model:
-        x = torch.randn(3, 7, 32)
-        warnings = trials.behaves(model, x, 32) + trials.is_causal(model, x)
-        averages = run(model, x[:, :1].repeat(1, 7, 1))  # any average of equal values is that value
-        if differ(averages[:, 1:], averages[:, :-1]):
-            raise Fault(NOT_SUMMING)
-        four_heads = run(model, x)
+def examine_attention(answer: Answer) -> Iterator[Text]:
+    with built(answer, **SIZES) as model:
+        x = torch.randn(3, SEQ_LEN, 32)
+        behaves(answer, model, x, 32, **SIZES)
+        yield from attends(model, x)
+        yield from has_heads_and_scale(answer)
+        output_trials.ignores_the_length(model, x)
+        yield from output_trials.takes_long_texts(model, x)
+        yield from ready_made(model, x, (nn.MultiheadAttention, *READY_MADE_BLOCKS))
+        attention_trials.is_an_average(model, x)
+        four_heads, nodes = run(model, x), list(graph(model, x).values())
     with built(answer, width=32, n_heads=2) as model:
         if not differ(run(model, x), four_heads):
             raise Fault(faults.ONE_HEAD)
-    with built(answer, width=12, n_heads=2) as model:
-        trials.runs_at_any_length(model, torch.randn(3, 9, 12), 12)
-    return warnings
+    if nodes:
+        yield from sublayer_trials.has_projections(nodes[0], nodes[1:])
+        if any(step.start is nodes[0] for step in residual_steps(nodes)):
+            yield warnings.RESIDUAL_IN_ATTENTION
+    if four_heads.min() > -0.3:
+        yield warnings.LAST_ACTIVATION
 
 
-def examine_block(answer: Answer) -> list[Text]:
-    with built(answer, width=32, n_heads=4) as model:
-        x = torch.randn(3, 7, 32)
-        warnings = trials.behaves(model, x, 32) + trials.is_causal(model, x)
-        nodes = trials.graph(model, x)
-        if trials.fewest_products(nodes):
-            raise Fault(faults.NO_RESIDUAL)
-        if trials.count_weights(model) < 4.4 * 32**2:
-            raise Fault(faults.NO_FEED_FORWARD)
-        trials.has_activations(nodes, 32)
-        large = run(model, 1000 * x) / 1000
-    passed_through = x * (large * x).sum(dim=(0, 1)) / x.square().sum(dim=(0, 1))
-    if (large - passed_through).norm() > 0.1 * x.norm():
-        raise Fault(faults.NO_NORM)
-    return warnings
+def examine_block(answer: Answer) -> Iterator[Text]:
+    with built(answer, **SIZES) as model:
+        x = torch.randn(3, SEQ_LEN, 32)
+        behaves(answer, model, x, 32, **SIZES)
+        yield from attends(model, x)
+        yield from has_heads_and_scale(answer)
+        output_trials.ignores_the_length(model, x)
+        yield from output_trials.takes_long_texts(model, x)
+        yield from ready_made(model, x, READY_MADE_BLOCKS)
+    with built(answer, 0.0, **SIZES) as new:
+        run(new, x)  # a lazy layer makes its weights
+        nodes = list(graph(new, x).values())
+        if products_in_the_way(nodes):
+            raise residual_trials.missing_residual(nodes)
+        yield from residual_trials.has_sound_residuals(new, x, nodes)
+        yield from sublayer_trials.attends_once(nodes)
+        yield from sublayer_trials.has_sound_sublayers(nodes, count_weights(model_of(new)), 32)
 
 
-def examine_decoder(answer: Answer) -> list[Text]:
-    sizes = {"vocab_size": 26, "width": 32, "n_heads": 4, "n_layers": 2, "context_length": 9}
+def gives_logits(logits: Tensor, nodes: list[Node]) -> None:
+    if logits.min() >= 0:
+        sums_to_one = [(logits.sum(dim=axis) - 1).abs().max() < 1e-3 for axis in (1, 2)]
+        raise Fault(faults.PROBABILITIES if any(sums_to_one) else faults.SQUASHED)
+    for scores in (node.value for node in nodes[-1].parents) if nodes else ():
+        if scores.numel() == logits.numel():
+            results = (activation(scores).view_as(logits) for activation in ACTIVATIONS)
+            if scores.min() < -1 and not all(differ(logits, result) for result in results):
+                raise Fault(faults.SQUASHED)
+
+
+def examine_decoder(answer: Answer) -> Iterator[Text]:
+    sizes = DECODER_SIZES
     with built(answer, **sizes) as model:
         ids = some_ids(26, 9)
-        warnings = trials.behaves(model, ids, 26)
-        logits = run(model, ids)
-        sums_to_one = [(logits.sum(dim=axis) - 1).abs().max() < 1e-3 for axis in (1, 2)]
-        if logits.min() >= 0:
-            raise Fault(faults.PROBABILITIES if any(sums_to_one) else faults.SQUASHED)
-        warnings += trials.is_causal(model, ids[:, :7])
-        n_weights, nodes = trials.count_weights(model), trials.graph(model, ids)
-    # With one layer, the mask alone gives the last token no hint of the others' order.
-    with built(answer, **sizes | {"n_layers": 1}) as shallow:
-        shuffled = torch.cat([ids[:, :-1].flip(1), ids[:, -1:]], dim=1)
-        if not differ(run(shallow, ids)[:, -1], run(shallow, shuffled)[:, -1]):
-            raise Fault(faults.NO_POSITIONS)
-        if n_weights <= trials.count_weights(shallow):
-            raise Fault(faults.LAYERS_SHARED)
-        if trials.fewest_products(nodes) > trials.fewest_products(trials.graph(shallow, ids)):
-            raise Fault(faults.NO_RESIDUAL)
-    trials.has_activations(nodes, 32)
-    with built(answer, vocab_size=70, width=24, n_heads=2, n_layers=3, context_length=40) as other:
-        trials.runs_at_any_length(other, 69 - some_ids(40, 40), 70)
-    return warnings
+        behaves(answer, model, ids, 26, **sizes)
+        ids = ids[:, :SEQ_LEN]
+        nodes = list(graph(model, ids).values())
+        gives_logits(run(model, ids), nodes)
+        yield from attends(model, ids)
+        yield from ready_made(model, ids, READY_MADE_BLOCKS)
+        n_weights = count_weights(model_of(model))
+        with built(answer, **sizes | {"n_layers": 1}) as shallow:
+            shallow_nodes = list(graph(shallow, ids).values())
+            n_block_weights = n_weights - count_weights(model_of(shallow))
+            sublayer_trials.has_separate_layers(model, nodes, shallow_nodes, n_block_weights > 0)
+            # With one layer, the mask alone gives the last token no hint of the others' order.
+            shuffled = torch.cat([ids[:, :-1].flip(1), ids[:, -1:]], dim=1)
+            if not differ(run(shallow, ids)[:, -1], run(shallow, shuffled)[:, -1]):
+                raise Fault(faults.NO_POSITIONS)
+        if products_in_the_way(nodes) > products_in_the_way(shallow_nodes):
+            raise residual_trials.missing_residual(nodes)
+        yield from sublayer_trials.attends_once(shallow_nodes)
+        yield from has_heads_and_scale(answer, ids, **sizes | {"n_layers": 1})
+        output_trials.ignores_the_length(model, ids)
+    with built(answer, 0.0, **sizes) as new:
+        run(new, ids)  # a lazy layer makes its weights
+        nodes = list(graph(new, ids).values())
+        yield from residual_trials.has_sound_residuals(new, ids, nodes)
+        yield from sublayer_trials.has_sound_sublayers(nodes, n_block_weights, 32)
+        for step in residual_steps(graph(new, equal := rows_of_equal_tokens()).values())[:1]:
+            if step.start.value.shape == (*equal.shape, 32):
+                yield from large_positions(step.start.value)
+                yield from positions_not_added(step.start.value)
+    larger = {"vocab_size": 110, **OTHER_SIZES, "n_layers": 3, "context_length": 100}
+    with built(answer, **larger) as other:
+        ids = 109 - some_ids(100, 100)
+        output_trials.require_output(other, ids[:, :9], 110)
+        output_trials.require_output(other, ids, 110, works=9)
+        yield from output_trials.sliding_window(other, ids)
 
 
 EXERCISES = [
@@ -154,12 +296,13 @@ EXERCISES = [
         ],
         parameters=["width", "n_heads"],
         examine=examine_attention,
+        sample=partial(one_call, SIZES),
         checked=(
             "any length; the weights train; the texts of a batch do not affect each other; it "
-            "reads all of the past and none of the future; it is a weighted average; it has "
-            "several heads",
+            "reads all of the past and none of the future; it is a weighted average; its heads and "
+            "its scale",
             "任意长度；权重能被训练；同一批次的文本互不影响；看得到全部过去，看不到未来；"
-            "是加权平均；有多个头",
+            "是加权平均；多头与缩放",
         ),
     ),
     Stage(
@@ -179,9 +322,12 @@ EXERCISES = [
         ],
         parameters=["width", "n_heads"],
         examine=examine_block,
+        sample=partial(one_call, SIZES),
         checked=(
-            "any length; the weights train; causal; residuals, norms and a feed-forward network",
-            "任意长度；权重能被训练；是因果的；有残差、归一化和前馈网络",
+            "any length; the weights train; causal; the heads and the scale; where each residual "
+            "starts; where each norm stands; the feed-forward network",
+            "任意长度；权重能被训练；是因果的；多头与缩放；每条残差的起点；每个归一化的位置；"
+            "前馈网络",
         ),
     ),
     Stage(
@@ -201,12 +347,14 @@ EXERCISES = [
         ],
         parameters=["vocab_size", "width", "n_heads", "n_layers", "context_length"],
         examine=examine_decoder,
+        sample=partial(one_call, DECODER_SIZES),
         checked=(
             "three sizes, at any length; the weights train; logits; causal in both modes; the "
-            "texts of a batch do not affect each other; token order matters; separate layers with "
-            "residuals",
+            "texts of a batch do not affect each other; token order matters; `n_layers` separate "
+            "blocks, each checked as in exercise 5; the final norm",
             "三种规模、任意长度；权重能被训练；输出的是 logits；两种模式下都是因果的；"
-            "同一批次的文本互不影响；能区分 token 的顺序；各层独立且带残差",
+            "同一批次的文本互不影响；能区分 token 的顺序；`n_layers` 个独立的块，"
+            "每个都按第 5 题检查；最终归一化层",
         ),
     ),
 ]
