@@ -8,6 +8,7 @@ switched on one at a time.
 import difflib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -17,6 +18,14 @@ from torch import Tensor, nn
 from lecture_lib.experiments.random_checkpoints import Checkpoint
 from lecture_lib.grading.arrays import Unreadable, agree, read_numbers, wrong_shape
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
+from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import (
+    Observed,
+    known_mistakes,
+    same,
+    unused_input,
+)
+from lecture_lib.grading.checks.lesson_09_build_your_own.module_faults import SHAPE
+from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import Answer, logits_in
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
 from lecture_lib.grading.exercise import Mistake, Text
 from lecture_lib.grading.functions import require_one_output
@@ -24,9 +33,11 @@ from lecture_lib.grading.open_ended import Fault
 from lecture_lib.grading.running import call, describe_error
 from lecture_lib.language import tr
 
-TOLERANCE = 3e-5  # of the largest logit; the two forms of GELU differ by several times that
-REVERSED_SHAPES = r"Size\(\[(\d+), (\d+)\]\) from checkpoint.*Size\(\[\2, \1\]\)"
-Answer = Callable[..., Any]
+# An error about two shapes, in which the second would fit if it were transposed.
+REVERSED = (
+    r"Size\(\[(\d+), (\d+)\]\) from checkpoint.*Size\(\[\2, \1\]\)"
+    r"|mat1 and mat2 .*\(\d+x(\d+) and \d+x\3\)"
+)
 
 
 class Stage(NamedTuple):
@@ -43,7 +54,16 @@ STAGES = [
         faults.NORMS, ["block norms"], ("sublayers whose outputs are zero", "两个子层的输出都为零")
     ),
     Stage(faults.EMBEDDING, ["positions"], ("only the positions", "只有位置")),
-    Stage(faults.ATTENTION, ["attention"], ("only the attention", "只有注意力")),
+    Stage(
+        faults.ATTENTION,
+        ["attention", "equal scores"],
+        ("only the attention, with all scores equal", "只有注意力，且所有分数相等"),
+    ),
+    Stage(
+        faults.ATTENTION,
+        ["attention"],
+        ("only the attention, once its scores are not all equal", "只有注意力，且分数不再全部相等"),
+    ),
     Stage(faults.FEED_FORWARD, ["ffn"], ("only the feed-forward network", "只有前馈网络")),
     Stage(
         faults.NORMS, ["attention", "block norms"], ("attention and its norm", "注意力和它的归一化")
@@ -79,6 +99,9 @@ def only(make: Callable[..., Checkpoint], parts: Sequence[str]) -> Checkpoint:
         for key, weight in weights.items():
             if key.rpartition(".")[0] in modules[part]:
                 weight.fill_("norm" in part and key.endswith("weight"))
+    for key, weight in weights.items() if "equal scores" in parts else ():  # all queries are 0
+        if "q_proj" in key or "c_attn" in key:
+            weight[..., : config.get("n_embd")] = 0
     table = weights[f"{name('tokens')}.weight"]
     if "final norm" in parts:  # rows that differ in size and in mean
         table.mul_(torch.linspace(2, 8, len(table))[:, None]).add_(table[:, :1].clone())
@@ -107,18 +130,12 @@ def logits_of(answer: Answer, checkpoint: Checkpoint, ids: Tensor) -> Tensor:
 
 
 def read_logits(logits: Any, checkpoint: Checkpoint, ids: Tensor) -> Tensor:
-    require_one_output(logits)
+    require_one_output(logits := logits_in(logits))
     got = read_numbers(logits)
     wanted = torch.empty(*ids.shape, checkpoint[1]["vocab_size"]).numpy()
     if got.shape != wanted.shape:
-        raise Fault(faults.HEAD, wrong_shape(got, wanted))
+        raise Unreadable(wrong_shape(got, wanted), SHAPE)
     return torch.from_numpy(got).float()
-
-
-def same(got: Tensor, wanted: Tensor, any_scale: bool = False) -> bool:
-    if any_scale:  # a factor may come from the head or from a norm: later stages tell which
-        got = got * wanted.norm() / got.norm()
-    return bool((got - wanted).abs().max() <= TOLERANCE * wanted.abs().max())
 
 
 def explained(answer: Answer, make: Callable[..., Checkpoint], ids: Tensor) -> Tensor:
@@ -128,7 +145,8 @@ def explained(answer: Answer, make: Callable[..., Checkpoint], ids: Tensor) -> T
         return logits_of(answer, (weights, config), ids)
     except (KeyError, RuntimeError, ValueError) as error:
         is_grouped = "num_key_value_heads" in config and not isinstance(error, KeyError)
-        if is_grouped and runs_ungrouped(answer, make, ids):
+        is_reversed = re.search(REVERSED, str(error))
+        if is_grouped and not is_reversed and runs_ungrouped(answer, make, ids):
             raise Fault(faults.GROUPS_IGNORED, *describe_error(error)) from None
         name_loading_error(error, (weights, config))
         raise
@@ -148,7 +166,7 @@ def name_loading_error(error: Exception, checkpoint: Checkpoint) -> None:
         if "Unexpected key" in said:
             raise Fault(faults.NAMES_DIFFER, *where) from None
         raise Fault(faults.NOT_LOADED, *where, names=missing[1].replace('"', "`")) from None
-    if "mat1 and mat2" in said or re.search(REVERSED_SHAPES, said):
+    if re.search(REVERSED, said):
         raise Fault(faults.TRANSPOSED, *where) from None
     if "size mismatch for" in said or ("must match" in said and ".copy_(" in str(where)):
         raise Fault(faults.DOES_NOT_FIT, *where) from None
@@ -157,20 +175,23 @@ def name_loading_error(error: Exception, checkpoint: Checkpoint) -> None:
 def require_loaded(answer: Answer, checkpoint: Checkpoint, x: Tensor) -> None:
     """A parameter that was not loaded differs between two builds, and so does the output."""
     one, other = (model_from(answer, checkpoint) for _ in range(2))
+    first, again, of_other = (read_numbers(logits_in(m(x.clone()))) for m in (one, one, other))
+    if not agree(first, again, 1e-6):
+        raise Fault(faults.RANDOM)
     if not (isinstance(one, nn.Module) and isinstance(other, nn.Module)):
         return
     pairs = zip(one.named_parameters(), other.parameters(), strict=False)
     random = [f"`{name}`" for (name, a), b in pairs if not torch.equal(a, b)]
-    if random and not agree(read_numbers(one(x.clone())), read_numbers(other(x.clone())), 1e-6):
+    if random and not agree(first, of_other, 1e-6):
         raise Fault(faults.NOT_LOADED, names=", ".join(random[:6] + ["…"] * (len(random) > 6)))
 
 
 def runs_ungrouped(answer: Answer, make: Callable[..., Checkpoint], ids: Tensor) -> bool:
-    checkpoint = make(n_kv_heads=6)
     try:
-        return same(logits_of(answer, checkpoint, ids), Reference(*checkpoint)(ids))
+        logits_of(answer, make(n_kv_heads=6), ids)
     except (KeyError, RuntimeError, ValueError):
         return False
+    return True
 
 
 def examine(
@@ -185,41 +206,61 @@ def examine(
     whole = Stage(faults.WIRING, EVERYTHING, ("several layers", "多个层"))
     trials = [(stage, only(make, stage.switched_on), ids) for stage in STAGES]
     trials += [(whole, make(), x) for x in (ids, ids[:1, :1], torch.randint(50, (3, 16)))]
-    other_sizes = Stage(
-        faults.ATTENTION, EVERYTHING, ("other sizes and settings", "另一组大小和设置")
-    )
-    trials += [(other_sizes, make(**settings), ids) for settings in others]
-    results = [logits_of(answer, checkpoint, x) for _, checkpoint, x in trials]
-
-    def n_agreeing(slip: str = "", any_scale: bool = False) -> int:
-        for n, ((_, checkpoint, x), got) in enumerate(zip(trials, results, strict=True)):
-            if not same(got, Reference(*checkpoint, slip)(x), any_scale):
-                return n
-        return len(trials)
-
-    if (n_exact := n_agreeing()) == len(trials):
+    for settings in others:
+        listed = ", ".join(f"{key} = {value}" for key, value in settings.items())
+        trials.append(
+            (Stage(faults.OTHER_SIZES, EVERYTHING, (listed, listed)), make(**settings), ids)
+        )
+    seen: list[Observed] = []
+    for _, checkpoint, x in trials:
+        try:
+            seen.append(Observed(checkpoint, x, logits_of(answer, checkpoint, x)))
+        except (IndexError, KeyError, RuntimeError, ValueError):
+            if all(trial.fits() for trial in seen):
+                raise
+            break  # the wrong logits came first, and are explained first
+    first = next((n for n, trial in enumerate(seen) if not trial.fits()), None)
+    if first is None:
         yield from untied_warning(answer, make, ids)
+        yield from ready_made_warning(model_from(answer, make()))
         return
     require_loaded(answer, make(), ids)
-    n_right = n_agreeing(any_scale=True)
-    stage = trials[n_right % len(trials)][0]
-    seen = tr(f"It first shows with {stage.about[0]}.", f"最早出现问题的情形：{stage.about[1]}。")
-    # A known mistake must explain every trial up to the first that fails. A second may follow.
-    reach = {slip: n_agreeing(slip) for slip in slips}
-    best = max(reach, key=reach.__getitem__)
-    if reach[best] > max(n_exact, n_right % len(trials)):
-        raise Fault(slips[best])
-    if n_right == 0:
-        raise Fault(first_stage_fault(results[0], ids, answer, trials[0][1]), seen)
-    raise Fault(stage.part, seen)
+    known = known_mistakes(seen, first, slips)
+    if known and known.mistake is not faults.NORM_WEIGHTS_IGNORED:
+        raise known
+    unused = unused_input(partial(logits_of, answer, ids=ids), make())
+    if known and unused:  # it says which of the norms
+        raise Fault(known.mistake, tr(*unused.mistake.advice).format_map(unused.details))
+    raise (
+        known
+        or unused
+        or known_mistakes(seen[first + 1 :], None, slips)
+        or no_cause(trials[first][0], seen[first])
+    )
 
 
-def first_stage_fault(got: Tensor, ids: Tensor, answer: Answer, checkpoint: Checkpoint) -> Mistake:
-    """Even the barest checkpoint passes through the residuals and a norm on its way to the head."""
-    if not got.isfinite().all() or same(got, got[:1, :1]):
-        return faults.WIRING
-    alone = logits_of(answer, checkpoint, ids[:1, :3])
-    return faults.HEAD if same(alone, got[:1, :3]) else faults.NORMS
+def no_cause(stage: Stage, trial: Observed) -> Fault:
+    wanted = Reference(*trial.checkpoint)(trial.ids)
+    gaps = (trial.logits - wanted).abs().nan_to_num(torch.inf)
+    row, position, token = (int(n) for n in torch.unravel_index(gaps.argmax(), gaps.shape))
+    got, right = (f"{float(logits[row, position, token]):.4f}" for logits in (trial.logits, wanted))
+    evidence = tr(
+        f"The check did not find the cause. It first shows with {stage.about[0]}: your logit at "
+        f"[{row}, {position}, {token}] is {got}, and should be {right}.",
+        f"检查没有找到具体的原因。最早出现问题的情形是{stage.about[1]}："
+        f"你在 [{row}, {position}, {token}] 处的 logit 是 {got}，应当是 {right}。",
+    )
+    return Fault(stage.part, evidence)
+
+
+def ready_made_warning(model: Answer) -> Iterator[Text]:
+    modules = model.modules() if isinstance(model, nn.Module) else ()
+    if any(type(module).__module__.startswith("transformers.models") for module in modules):
+        yield (
+            "a ready-made model from `transformers` does the work, and the exercise is to load "
+            "the weights into your own.",
+            "这些计算是 `transformers` 里现成的模型完成的，而这道题要求把权重载入你自己的模型。",
+        )
 
 
 def untied_warning(answer: Answer, make: Callable[..., Checkpoint], ids: Tensor) -> Iterator[Text]:

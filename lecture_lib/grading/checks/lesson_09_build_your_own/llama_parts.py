@@ -10,13 +10,13 @@ from torch import Tensor
 from lecture_lib.experiments.random_checkpoints import Checkpoint, random_llama
 from lecture_lib.grading.arrays import Unreadable, read_numbers, wrong_shape
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
+from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import fault_of, same
 from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import (
-    Answer,
     model_from,
     name_loading_error,
     require_loaded,
-    same,
 )
+from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import Answer
 from lecture_lib.grading.checks.lesson_09_build_your_own.own_model import NOTEBOOK, OUR_PARTS
 from lecture_lib.grading.checks.lesson_09_build_your_own.published_weights import LLAMA_SLIPS
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
@@ -130,9 +130,9 @@ def examine(part: Part, trials: Sequence[Trial], answer: Answer) -> Iterator[Tex
 
 def known_fault(part: Part, seen: Sequence[tuple[Checkpoint, Tensor, Tensor]]) -> Fault | None:
     """The mistake that gives every output so far."""
-    for slip, mistake in LLAMA_SLIPS.items():
+    for slip in LLAMA_SLIPS:
         if all(same(got, part.run(Reference(*c, slip), x)) for c, x, got in seen[::-1]):
-            return Fault(mistake)
+            return fault_of((slip,), LLAMA_SLIPS)
     return None
 
 

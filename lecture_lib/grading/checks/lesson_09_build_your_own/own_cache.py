@@ -15,12 +15,13 @@ from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import 
 from lecture_lib.grading.checks.lesson_06_padding_and_cache import caching
 from lecture_lib.grading.checks.lesson_09_build_your_own import first_wrong_part
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
+from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import same
 from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import (
-    Answer,
     model_from,
     read_logits,
-    same,
 )
+from lecture_lib.grading.checks.lesson_09_build_your_own.module_faults import SHAPE
+from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import Answer
 from lecture_lib.grading.checks.lesson_09_build_your_own.own_model import NOTEBOOK, OUR_PARTS
 from lecture_lib.grading.checks.lesson_09_build_your_own.published_weights import (
     LLAMA_SLIPS,
@@ -305,7 +306,7 @@ EXERCISES = [
             *faults.FAULTS,
             *LLAMA_SLIPS.values(),
             *SLIPS.values(),
-            *(NO_PAIR, OTHER_ROWS, SHARED, STALE, RECOMPUTED, STEP, CHUNK),
+            *(SHAPE, NO_PAIR, OTHER_ROWS, SHARED, STALE, RECOMPUTED, STEP, CHUNK),
         ],
         forbidden=OUR_PARTS,
     )

@@ -1,15 +1,19 @@
 """The student's own GPT-2 and LLaMA, on small random checkpoints with the published names."""
 
+from collections.abc import Callable
 from functools import partial
 
-from lecture_lib.experiments.random_checkpoints import random_gpt2, random_llama
+import torch
+
+from lecture_lib.experiments.random_checkpoints import Checkpoint, random_gpt2, random_llama
 from lecture_lib.grading import mask_mistakes
 from lecture_lib.grading.checks.lesson_04_norm_ordering import norms, residuals
 from lecture_lib.grading.checks.lesson_05_block_assembly import block, block_parts, heads
 from lecture_lib.grading.checks.lesson_07_real_models import families, rotary
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
-from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import examine
-from lecture_lib.grading.checks.lesson_09_build_your_own.module_faults import PROBABILITIES
+from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import examine, logits_of
+from lecture_lib.grading.checks.lesson_09_build_your_own.module_faults import PROBABILITIES, SHAPE
+from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import Answer
 from lecture_lib.grading.checks.lesson_09_build_your_own.own_model import NOTEBOOK, OUR_PARTS
 from lecture_lib.grading.open_ended import DesignExercise
 
@@ -34,6 +38,37 @@ SLIPS = {
     "split without transpose": heads.RESHAPE_WITHOUT_TRANSPOSE,
     "joined without transpose": heads.RESHAPE_WITHOUT_TRANSPOSE,
     "relu": faults.OTHER_ACTIVATION,
+    "tanh": faults.OTHER_ACTIVATION,
+    "no activation": faults.ACTIVATION_MISPLACED,
+    "log softmax": faults.LOG_PROBABILITIES,
+    "layers reversed": faults.LAYER_ORDER,
+    "layers sorted as text": faults.LAYER_ORDER,
+    "last layer left out": faults.LAST_LAYER,
+    "final norm in the loop": faults.FINAL_NORM_IN_LOOP,
+    "final eps fixed": faults.FIXED_EPS,
+    "block eps fixed": faults.FIXED_EPS,
+    "squares summed": faults.SQUARES_SUMMED,
+    "no root": faults.NO_ROOT,
+    "norms behind": residuals.NORM_ON_SUBLAYER_OUTPUT,
+    "first residual from normed": residuals.RESIDUAL_FROM_NORMED,
+    "second residual from normed": residuals.RESIDUAL_FROM_NORMED,
+    "second residual from input": block.STALE_RESIDUAL,
+    "no first residual": faults.RESIDUAL_LEFT_OUT,
+    "no second residual": faults.RESIDUAL_LEFT_OUT,
+    "input added twice": faults.INPUT_ADDED_TWICE,
+    "parallel": faults.PARALLEL,
+    "matrices reshaped": faults.RESHAPED,
+    "scaled by d": mask_mistakes.SCALE_WRONG,
+    "scaled by heads": mask_mistakes.SCALE_WRONG,
+    "scaled by length": mask_mistakes.SCALE_WRONG,
+    "scale multiplied": mask_mistakes.SCALE_WRONG,
+    "scaled after softmax": faults.SCALED_LATE,
+    "mask transposed": mask_mistakes.MASK_FLIPPED,
+    "mask one too wide": faults.NEXT_TOKEN_VISIBLE,
+    "mask multiplied": mask_mistakes.MASK_MULTIPLIED,
+    "mask added as ones": mask_mistakes.MASK_ADDED_AS_ONES,
+    "mask after softmax": mask_mistakes.MASK_AFTER_SOFTMAX,
+    "softmax over queries": mask_mistakes.SOFTMAX_WRONG_AXIS,
 }
 GPT2_SLIPS = SLIPS | {
     "no positions": faults.NO_POSITION_TABLE,
@@ -41,6 +76,19 @@ GPT2_SLIPS = SLIPS | {
     "keys first": faults.FUSED_BY_HEAD,
     "no attention bias": faults.ATTENTION_BIAS,
     "exact gelu": faults.GELU_FORM,
+    "quick gelu": faults.GELU_FORM,
+    "silu": faults.OTHER_ACTIVATION,
+    "activation last": faults.ACTIVATION_MISPLACED,
+    "positions from 1": faults.POSITIONS_MISCOUNTED,
+    "positions along the batch": faults.POSITIONS_MISCOUNTED,
+    "not centred": faults.NOT_CENTRED,
+    "bias first": norms.BIAS_FIRST,
+    "thirds transposed": faults.TRANSPOSED,
+    "split in turns": faults.FUSED_BY_HEAD,
+    "values second": faults.FUSED_BY_HEAD,
+    "values first": faults.FUSED_BY_HEAD,
+    "one head": faults.HEAD_COUNT,
+    "heads and size exchanged": faults.HEAD_COUNT,
 }
 LLAMA_SLIPS = SLIPS | {
     "eps of float32": faults.FIXED_EPS,
@@ -63,6 +111,20 @@ LLAMA_SLIPS = SLIPS | {
     "no gate": block_parts.GATE_MISSING,
     "sigmoid": block_parts.SIGMOID_GATE,
     "exact gelu": faults.OTHER_ACTIVATION,
+    "tanh gelu": faults.OTHER_ACTIVATION,
+    "silu on both": block_parts.GATE_MISPLACED,
+    "gate added": faults.GATE_ADDED,
+    "one plus weight": faults.ONE_PLUS_WEIGHT,
+    "keys and values exchanged": faults.KEYS_FOR_VALUES,
+    "keys tiled": families.GROUPS_TILED,
+    "values tiled": families.GROUPS_TILED,
+    "exponent doubled": faults.FREQUENCIES,
+    "turned before the split": faults.ROTATED_WHOLE,
+    "angles interleaved": faults.ANGLES_INTERLEAVED,
+    "pairs by neighbours, angles by halves": faults.NEIGHBOURS,
+    "both signs plus": faults.ROTARY_SIGN,
+    "both signs minus": faults.ROTARY_SIGN,
+    "first half overwritten": faults.ROTARY_OVERWRITTEN,
 }
 OTHER_GPT2 = [{"width": 20, "n_heads": 5, "n_layers": 11, "eps": 1e-3}]  # h.10 sorts before h.2
 OTHER_LLAMAS: list[dict[str, float]] = [
@@ -73,6 +135,11 @@ CHECKED = (
     "each part alone, then whole models of other sizes; every logit within 0.003% of the largest",
     "先逐个部件，再换几种大小的完整模型；每个 logit 的误差都不超过最大值的 0.003%",
 )
+
+
+def one_call(make: Callable[[], Checkpoint], answer: Answer) -> None:
+    logits_of(answer, make(), torch.randint(50, (2, 7)))
+
 
 EXERCISES = [
     DesignExercise(
@@ -103,8 +170,9 @@ EXERCISES = [
         ],
         parameters=["weights", "config"],
         examine=partial(examine, random_gpt2, OTHER_GPT2, GPT2_SLIPS),
+        sample=partial(one_call, random_gpt2),
         checked=CHECKED,
-        faults=[*faults.FAULTS, *GPT2_SLIPS.values()],
+        faults=[SHAPE, *faults.FAULTS, *GPT2_SLIPS.values()],
         forbidden=OUR_PARTS,
     ),
     DesignExercise(
@@ -134,8 +202,9 @@ EXERCISES = [
         ],
         parameters=["weights", "config"],
         examine=partial(examine, random_llama, OTHER_LLAMAS, LLAMA_SLIPS),
+        sample=partial(one_call, random_llama),
         checked=CHECKED,
-        faults=[*faults.FAULTS, *LLAMA_SLIPS.values()],
+        faults=[SHAPE, *faults.FAULTS, *LLAMA_SLIPS.values()],
         forbidden=OUR_PARTS,
     ),
 ]

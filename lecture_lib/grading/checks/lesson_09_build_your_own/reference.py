@@ -1,11 +1,11 @@
-"""GPT-2 and LLaMA from their published weights, correctly or with one mistake.
+"""GPT-2 and LLaMA from their published weights, correctly or with one or two mistakes.
 
 The tests hold the correct form equal to transformers. Students: this is the answer key.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -24,13 +24,27 @@ NAMES = {
     "n_layers": ("n_layer", "num_hidden_layers"),
     "eps": ("layer_norm_epsilon", "rms_norm_eps"),
 }
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "exact gelu": F.gelu,
+    "tanh gelu": lambda x: F.gelu(x, approximate="tanh"),
+    "quick gelu": lambda x: x * (1.702 * x).sigmoid(),
+    "relu": F.relu,
+    "silu": F.silu,
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+    "no activation": lambda x: x,
+}
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Reference:
+    """A slip is the name of one mistake, as it stands in the code below."""
+
     weights: Mapping[str, Tensor]
     config: Mapping[str, Any]
     slip: str = ""
+    second_slip: str = ""
 
     @property
     def is_llama(self) -> bool:
@@ -39,117 +53,212 @@ class Reference:
     def name(self, part: str) -> str:
         return NAMES[part][self.is_llama]
 
+    def has(self, slip: str) -> bool:
+        return slip in (self.slip, self.second_slip)
+
+    def either(self, right: T, wrong: Mapping[str, T]) -> T:
+        return wrong.get(self.slip, wrong.get(self.second_slip, right))
+
     def __call__(self, ids: Tensor) -> Tensor:
         table = self.weights[f"{self.name('tokens')}.weight"]
-        x = table[ids] * (table.shape[1] ** 0.5 if self.slip == "embedding scaled" else 1)
-        if not self.is_llama and self.slip != "no positions":
-            x = x + self.weights["wpe.weight"][: ids.shape[1]]
-        for n in range(self.config[self.name("n_layers")]):
+        root = table.shape[1] ** 0.5
+        x = table[ids] * (root if self.has("embedding scaled") else 1) + self.positions(ids)
+        layers = list(range(self.config[self.name("n_layers")]))
+        orders = {
+            "layers reversed": layers[::-1],
+            "layers sorted as text": sorted(layers, key=str),
+            "last layer left out": layers[:-1],
+        }
+        for n in self.either(layers, orders):
             x = self.block(x, self.name("block").format(n))
-        if self.slip != "no final norm":
+            if self.has("final norm in the loop") and n != layers[-1]:
+                x = self.norm(x, self.name("final norm"))
+        if not self.has("no final norm"):
             x = self.norm(x, self.name("final norm"))
         logits = x @ self.weights.get("lm_head.weight", table).T
-        return logits.softmax(dim=-1) if self.slip == "softmax" else logits
+        if self.has("log softmax"):
+            return logits.log_softmax(dim=-1)
+        return logits.softmax(dim=-1) if self.has("softmax") else logits
+
+    def positions(self, ids: Tensor) -> Tensor | float:
+        if self.is_llama or self.has("no positions"):
+            return 0.0
+        places, table = torch.arange(ids.shape[1]), self.weights["wpe.weight"]
+        wrong = {
+            "positions from 1": (places + 1) % len(table),
+            "positions along the batch": torch.arange(len(ids))[:, None],
+        }
+        return table[self.either(places, wrong)]
 
     def block(self, x: Tensor, at: str) -> Tensor:
         first, second = at + self.name("attention norm"), at + self.name("ffn norm")
-        slips = {"norms exchanged": (second, first), "first norm twice": (first, first)}
-        norms = slips.get(self.slip, (first, second))
-        for norm, sublayer in zip(norms, (self.attention, self.feed_forward), strict=True):
-            if self.slip == "post-norm":
-                x = self.norm(x + sublayer(x, at), norm)
-            else:
-                normed = self.norm(x, norm)
-                x = (normed if self.slip == "residual from normed" else x) + sublayer(normed, at)
-        return x
+        wrong = {"norms exchanged": (second, first), "first norm twice": (first, first)}
+        first, second = self.either((first, second), wrong)
+        if self.has("post-norm"):
+            h = self.norm(x + self.attention(x, at), first)
+            return self.norm(h + self.feed_forward(h, at), second)
+        if self.has("norms behind"):
+            h = x + self.norm(self.attention(x, at), first)
+            return h + self.norm(self.feed_forward(h, at), second)
+        normed = self.norm(x, first)
+        from_normed = {"residual from normed": normed, "first residual from normed": normed}
+        h = self.either(x, from_normed | {"no first residual": 0 * x}) + self.attention(normed, at)
+        normed = self.norm(x if self.has("parallel") else h, second)
+        residuals = {
+            "residual from normed": normed,
+            "second residual from normed": normed,
+            "second residual from input": x,
+            "no second residual": 0 * x,
+            "input added twice": h + x,
+        }
+        return self.either(h, residuals) + self.feed_forward(normed, at)
 
     def norm(self, x: Tensor, name: str) -> Tensor:
         fixed = {"eps 1e-5": 1e-5, "eps 1e-6": 1e-6, "eps of float32": torch.finfo().eps}
-        eps = fixed.get(self.slip, self.config[self.name("eps")])
-        if not self.is_llama or self.slip == "centred":
+        is_final = name == self.name("final norm")
+        fixed["final eps fixed" if is_final else "block eps fixed"] = 1e-5
+        eps = self.either(self.config[self.name("eps")], fixed)
+        if self.either(not self.is_llama, {"centred": True, "not centred": False}):
             x = x - x.mean(dim=-1, keepdim=True)
-        variance = x.square().sum(dim=-1, keepdim=True) / (x.shape[-1] - (self.slip == "n - 1"))
-        spread = variance.sqrt() + eps if self.slip == "eps outside" else (variance + eps).sqrt()
-        if self.slip == "norm weights ignored":
-            return x / spread
-        return x / spread * self.weights[f"{name}.weight"] + self.weights.get(f"{name}.bias", 0)
+        count = self.either(x.shape[-1], {"n - 1": x.shape[-1] - 1, "squares summed": 1})
+        variance = x.square().sum(dim=-1, keepdim=True) / count
+        wrong = {"eps outside": variance.sqrt() + eps, "no root": variance + eps}
+        x = x / self.either((variance + eps).sqrt(), wrong)
+        if self.has("norm weights ignored"):
+            return x
+        weight, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias", 0)
+        if self.has("bias first"):
+            return (x + bias) * weight
+        return x * (weight + self.has("one plus weight")) + bias
 
     def linear(self, x: Tensor, name: str) -> Tensor:
         matrix, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias", 0)
-        transposed = {
-            "output transposed": ("attn.c_proj", "o_proj"),
-            "query transposed": ("q_proj",),
-        }
-        if self.is_llama != name.endswith(transposed.get(self.slip, ())):
+        if self.has("matrices reshaped"):
+            matrix = matrix.reshape(matrix.shape[::-1]).T
+        is_output = self.has("output transposed") and name.endswith(("attn.c_proj", "o_proj"))
+        is_query = self.has("query transposed") and name.endswith("q_proj")
+        if self.is_llama != (is_output or is_query):
             matrix = matrix.T
-        return x @ matrix + (0 if self.slip == "no attention bias" and "attn" in name else bias)
+        if self.has("thirds transposed") and name.endswith("c_attn"):
+            matrix = torch.cat([third.T for third in matrix.chunk(3, dim=1)], dim=1)
+        return x @ matrix + (0 if self.has("no attention bias") and "attn" in name else bias)
 
     def feed_forward(self, x: Tensor, at: str) -> Tensor:
-        slips: dict[str, Callable[[Tensor], Tensor]] = {"exact gelu": F.gelu, "relu": F.relu}
+        activation = self.either(ACTIVATIONS["silu" if self.is_llama else "tanh gelu"], ACTIVATIONS)
         if self.is_llama:
             gate, up = (self.linear(x, f"{at}mlp.{name}_proj") for name in ("gate", "up"))
-            gate, up = (up, gate) if self.slip == "gate and up exchanged" else (gate, up)
-            activation = (slips | {"sigmoid": torch.sigmoid}).get(self.slip, F.silu)
-            others = {"no gate": F.silu(up), "silu after the product": F.silu(gate * up)}
-            hidden = others.get(self.slip, activation(gate) * up)
+            gate, up = (up, gate) if self.has("gate and up exchanged") else (gate, up)
+            wrong = {
+                "no gate": activation(up),
+                "silu after the product": activation(gate * up),
+                "silu on both": activation(gate) * activation(up),
+                "gate added": activation(gate) + up,
+            }
+            hidden = self.either(activation(gate) * up, wrong)
         else:
             up = self.linear(x, f"{at}mlp.c_fc")
-            hidden = slips[self.slip](up) if self.slip in slips else F.gelu(up, approximate="tanh")
+            if self.has("activation last"):
+                return activation(self.linear(up, at + self.name("ffn output")))
+            hidden = activation(up)
         return self.linear(hidden, at + self.name("ffn output"))
 
     def attention(self, x: Tensor, at: str) -> Tensor:
-        width = x.shape[-1]
-        d = width // self.config[self.name("n_heads")]
+        width, n_heads = x.shape[-1], self.config[self.name("n_heads")]
+        d = width // n_heads
+        if not self.is_llama:
+            d = self.either(d, {"one head": width, "heads and size exchanged": n_heads})
         q, k, v = self.llama_heads(x, at, d) if self.is_llama else self.gpt2_heads(x, at, d)
-        scale = {"no scale": 1.0, "scaled by width": width**-0.5}.get(self.slip)
-        visible = self.mask(q.shape[2], k.shape[2])
-        mixed = F.scaled_dot_product_attention(q, k, v, visible, scale=scale)
-        mixed = mixed if self.slip == "joined without transpose" else mixed.transpose(1, 2)
+        divisors = {
+            "no scale": 1.0,
+            "scaled by width": width**0.5,
+            "scaled by d": d,
+            "scaled by heads": n_heads**0.5,
+            "scaled by length": x.shape[1] ** 0.5,
+            "scale multiplied": d**-0.5,
+            "scaled after softmax": 1.0,
+        }
+        weights = self.attention_weights(q @ k.mT / self.either(d**0.5, divisors))
+        mixed = weights @ v / (d**0.5 if self.has("scaled after softmax") else 1)
+        mixed = mixed if self.has("joined without transpose") else mixed.transpose(1, 2)
         return self.linear(mixed.reshape(x.shape), at + self.name("attention output"))
+
+    def attention_weights(self, scores: Tensor) -> Tensor:
+        visible = self.mask(*scores.shape[-2:])
+        if self.has("mask after softmax"):
+            return scores.softmax(dim=-1) * visible
+        wrong = {"mask multiplied": scores * visible, "mask added as ones": scores + visible}
+        masked = self.either(scores.masked_fill(~visible, -torch.inf), wrong)
+        return masked.softmax(dim=-2 if self.has("softmax over queries") else -1)
 
     def mask(self, n_queries: int, n_keys: int) -> Tensor:
         everything = torch.ones(n_queries, n_keys, dtype=torch.bool)
-        return everything if self.slip == "no mask" else everything.tril(n_keys - n_queries)
+        wrong = {
+            "no mask": everything,
+            "mask transposed": everything.triu(),
+            "mask one too wide": everything.tril(1),
+        }
+        return self.either(everything.tril(n_keys - n_queries), wrong)
 
     def heads(self, x: Tensor, d: int) -> Tensor:
-        if self.slip == "split without transpose":
+        if self.has("split without transpose"):
             return x.reshape(len(x), -1, x.shape[1], d)
         return x.unflatten(-1, (-1, d)).transpose(1, 2)
 
     def gpt2_heads(self, x: Tensor, at: str, d: int) -> list[Tensor]:
         fused = self.linear(x, f"{at}attn.c_attn")
-        if self.slip == "split by head first":
+        if self.has("split by head first"):
             return list(self.heads(fused, 3 * d).chunk(3, dim=-1))
+        if self.has("split in turns"):
+            return [self.heads(fused[..., n::3], d) for n in range(3)]
         q, k, v = (self.heads(third, d) for third in fused.chunk(3, dim=-1))
-        return [k, q, v] if self.slip == "keys first" else [q, k, v]
+        wrong = {"keys first": [k, q, v], "values second": [q, v, k], "values first": [v, k, q]}
+        return self.either([q, k, v], wrong)
 
     def llama_heads(self, x: Tensor, at: str, d: int) -> list[Tensor]:
-        q, k, v = (self.heads(self.linear(x, f"{at}self_attn.{n}_proj"), d) for n in "qkv")
-        q, k, v = self.with_positions(q, k, v, at)
+        q, k, v = (self.linear(x, f"{at}self_attn.{n}_proj") for n in "qkv")
+        k, v = (v, k) if self.has("keys and values exchanged") else (k, v)
+        if self.has("turned before the split"):
+            q, k, v = (self.heads(y, d) for y in (self.rotate(q), self.rotate(k), v))
+        else:
+            q, k, v = self.with_positions(self.heads(q, d), self.heads(k, d), self.heads(v, d), at)
         heads, n_shared = torch.arange(q.shape[1]), k.shape[1]
-        tiled = self.slip == "groups tiled"
-        source = heads % n_shared if tiled else heads // (len(heads) // n_shared)
-        return [q, k[:, source], v[:, source]]
+        grouped, tiled = heads // (len(heads) // n_shared), heads % n_shared
+        of_keys = self.either(grouped, {"groups tiled": tiled, "keys tiled": tiled})
+        of_values = self.either(grouped, {"groups tiled": tiled, "values tiled": tiled})
+        return [q, k[:, of_keys], v[:, of_values]]
 
     def with_positions(self, q: Tensor, k: Tensor, v: Tensor, at: str) -> list[Tensor]:
-        slips = {"values turned": "qkv", "only queries turned": "q", "only keys turned": "k"}
-        rotated = slips.get(self.slip, "qk")
+        wrong = {"values turned": "qkv", "only queries turned": "q", "only keys turned": "k"}
+        rotated = self.either("qk", wrong)
         return [
             self.rotate(x) if n in rotated else x for n, x in zip("qkv", (q, k, v), strict=True)
         ]
 
-    def rotate(self, x: Tensor, start: int = 0) -> Tensor:
-        seq_len, d = x.shape[-2:]
-        base = {"base 10,000": 1e4, "base 100,000": 1e5}.get(self.slip, self.config["rope_theta"])
+    def angles(self, start: int, seq_len: int, d: int) -> Tensor:
+        """(seq_len, d / 2)."""
+        base = self.either(self.config["rope_theta"], {"base 10,000": 1e4, "base 100,000": 1e5})
         divisors = {
             "exponent halved": 2 * d,
+            "exponent doubled": d / 2,
             "exponent positive": -d,
             "exponent over d_model": self.config["hidden_size"],
         }
-        frequencies = base ** (-torch.arange(0, d, 2) / divisors.get(self.slip, d))
-        angle = torch.arange(start, start + seq_len)[:, None] * frequencies
-        angle = angle * {"not turned": 0, "turned backwards": -1}.get(self.slip, 1)
-        by_neighbours = self.slip == "paired by neighbours"
+        frequencies = base ** (-torch.arange(0, d, 2) / self.either(d, divisors))
+        direction = self.either(1, {"not turned": 0, "turned backwards": -1})
+        return direction * torch.arange(start, start + seq_len)[:, None] * frequencies
+
+    def rotate(self, x: Tensor, start: int = 0) -> Tensor:
+        angles = self.angles(start, *x.shape[-2:])
+        by_neighbours = self.has("paired by neighbours")
         a, b = (x[..., ::2], x[..., 1::2]) if by_neighbours else x.chunk(2, dim=-1)
-        pair = [a * angle.cos() - b * angle.sin(), b * angle.cos() + a * angle.sin()]
+        of_a = of_b = angles
+        if self.has("angles interleaved"):
+            of_a, of_b = angles.repeat_interleave(2, dim=-1).chunk(2, dim=-1)
+        if self.has("pairs by neighbours, angles by halves"):
+            a, b, twice = x[..., ::2], x[..., 1::2], angles.repeat(1, 2)
+            of_a, of_b = twice[:, ::2], twice[:, 1::2]
+        first = a * of_a.cos() - b * of_a.sin() * (-1 if self.has("both signs plus") else 1)
+        a = first if self.has("first half overwritten") else a
+        second = b * of_b.cos() + a * of_b.sin() * (-1 if self.has("both signs minus") else 1)
+        pair = [first, second]
         return torch.stack(pair, dim=-1).flatten(-2) if by_neighbours else torch.cat(pair, dim=-1)

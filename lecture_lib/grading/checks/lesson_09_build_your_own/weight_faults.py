@@ -11,49 +11,191 @@ def fault(name: str, title: Text, english: str, chinese: str) -> Mistake:
 
 
 # fmt: off
-# The part that first goes wrong, when no known mistake fits.
+# The part with which the logits first differ, when no cause is found.
 HEAD = fault(
-    "head_differs", ("The LM head is wrong", "语言模型头不对"),
-    "The LM head is the first part to go wrong. The logits are the final vectors times the token "
-    "embedding, transposed: (batch, seq_len, vocab_size), with no bias, scale or softmax.",
-    "最先出错的是语言模型头。logits 就是最后的向量乘以 token 嵌入矩阵的转置，"
-    "形状为 (batch, seq_len, vocab_size)，没有偏置，不做缩放，也不做 softmax。",
+    "head_differs", ("Wrong with all blocks silent", "各块都不起作用时就已出错"),
+    "The logits differ even when the blocks add nothing. They should then be each token's "
+    "normalised embedding times the token embedding, transposed.",
+    "即使各个块什么也不添加，logits 也不对。这时它应当等于每个 token 的嵌入经过归一化之后，"
+    "再乘以 token 嵌入矩阵的转置。",
 )
 NORMS = fault(
-    "norms_differ", ("The norms are wrong", "归一化不对"),
-    "The norms are the first part to go wrong. Check the formula, its axis and its ε, and that "
-    "each norm has its own weights and stands on its branch.",
-    "最先出错的是归一化。请检查公式、沿哪一维计算、ε 的取值，以及每个归一化是否用了自己的权重、"
-    "是否放在支路上。",
+    "norms_differ", ("Wrong once a norm matters", "归一化起作用后出错"),
+    "The logits first differ when a norm begins to matter.",
+    "归一化开始起作用时，logits 才出现差别。",
 )
 EMBEDDING = fault(
-    "embedding_differs", ("The embedding is wrong", "嵌入不对"),
-    "The embedding is the first part to go wrong. A token's vector is its row of the embedding, "
-    "unscaled. GPT-2 adds its position's row, counting from 0; LLaMA adds nothing.",
-    "最先出错的是嵌入。token 的向量就是嵌入矩阵中对应的一行，不做缩放。"
-    "GPT-2 再加上位置那一行（从 0 数起），LLaMA 则什么也不加。",
+    "embedding_differs", ("Wrong once positions are added", "加上位置向量后出错"),
+    "The logits first differ when the positional embedding is switched on. Each token should get "
+    "the row of `wpe` for its position, counting from 0.",
+    "启用位置嵌入之后，logits 才出现差别。每个 token 应当加上 `wpe` 中它的位置所对应的那一行，"
+    "位置从 0 数起。",
 )
 ATTENTION = fault(
-    "attention_differs", ("The attention is wrong", "注意力不对"),
-    "The attention is the first part to go wrong. Follow q, k and v from their matrices through "
-    "the heads, the scale and the mask to the output matrix and the residual addition.",
-    "最先出错的是注意力。请从 q、k、v 的矩阵出发，依次检查拆分多头、缩放、掩码、输出矩阵，"
-    "直到残差相加。",
+    "attention_differs", ("Wrong once attention is on", "启用注意力后出错"),
+    "The logits first differ when the attention is switched on.",
+    "启用注意力之后，logits 才出现差别。",
 )
 FEED_FORWARD = fault(
-    "feed_forward_differs", ("The feed-forward network is wrong", "前馈网络不对"),
-    "The feed-forward network is the first part to go wrong. Check which matrix goes where, the "
-    "activation function, and that the result is added to x.",
-    "最先出错的是前馈网络。请检查每个矩阵用在哪里、激活函数是什么，以及结果有没有加到 x 上。",
+    "feed_forward_differs", ("Wrong once the FFN is on", "启用前馈网络后出错"),
+    "The logits first differ when the feed-forward network is switched on.",
+    "启用前馈网络之后，logits 才出现差别。",
 )
 WIRING = fault(
     "wiring_differs", ("The parts are joined wrongly", "部件连得不对"),
-    "The parts are joined wrongly. Each sublayer reads the sum so far and is added to it, and each "
-    "layer uses its own weights, in order, for as many layers as the config says.",
-    "部件之间连得不对。每个子层读的都是目前为止的和，结果也要加回去；每一层用自己的权重，"
-    "按顺序运行，层数以配置为准。",
+    "Each part gives the correct logits alone, and they differ when the parts work together.",
+    "每个部件单独工作时，logits 都是正确的；合在一起工作时，就出现了差别。",
+)
+OTHER_SIZES = fault(
+    "other_sizes_differ", ("Wrong at other sizes", "换一组大小就出错"),
+    "The logits are correct for one config, and differ for another.",
+    "使用一种配置时，logits 是正确的；换一种配置，就出现了差别。",
 )
 
+UNUSED = fault(
+    "checkpoint_tensor_unused", ("A tensor of the checkpoint is left out", "漏用了检查点里的张量"),
+    "Your model leaves out {role}: the logits stay the same when the check changes {names}.",
+    "你的模型漏掉了{role}：检查改动了 {names}，logits 却没有任何变化。",
+)
+SETTING_UNUSED = fault(
+    "config_setting_unused", ("A setting of the config is not used", "没有使用配置里的设置"),
+    "Your model does not use `config[{key!r}]`: the logits stay the same when the check changes "
+    "it.",
+    "你的模型没有用到 `config[{key!r}]`：检查改动了这一项，logits 却没有任何变化。",
+)
+RANDOM = fault(
+    "logits_are_random", ("The logits are random", "logits 是随机的"),
+    "Two calls on the same ids give different logits. Dropout must be off: the check calls "
+    "`eval()` on a module that you return, but that does not reach `F.dropout`, or a module that "
+    "a function only refers to.",
+    "同样的编号算两次，logits 却不同。dropout 必须关闭：检查会对你返回的模块调用 `eval()`，"
+    "但这影响不到 `F.dropout`，也影响不到只是被函数引用的模块。",
+)
+LOG_PROBABILITIES = fault(
+    "log_probabilities_for_logits", ("Log-probabilities for logits", "返回了对数概率"),
+    "You return the log-softmax of the logits. Return the LM head's raw scores.",
+    "你返回的是 logits 的 log-softmax。请直接返回语言模型头的原始分数。",
+)
+POSITIONS_MISCOUNTED = fault(
+    "positions_miscounted", ("The positions are miscounted", "位置编号不对"),
+    "The tokens get the wrong rows of `wpe`. Positions count from 0, along the sequence axis.",
+    "token 取到的不是 `wpe` 中正确的行。位置应当沿序列维从 0 数起。",
+)
+LAYER_ORDER = fault(
+    "layers_out_of_order", ("The blocks run in another order", "各块的顺序不对"),
+    "The blocks do not run in the order 0, 1, 2 and so on. Loop over the numbers themselves: "
+    "sorted as text, 10 comes before 2.",
+    "各个块没有按 0、1、2……的顺序运行。请直接按数字循环：按文本排序时，10 会排在 2 前面。",
+)
+LAST_LAYER = fault(
+    "last_layer_left_out", ("The last block is left out", "漏了最后一个块"),
+    "Your model runs one block too few: the last one is left out.",
+    "你的模型少运行了一个块：最后一个块被漏掉了。",
+)
+FINAL_NORM_IN_LOOP = fault(
+    "final_norm_in_loop", ("The final norm follows every block", "每个块后面都用了最终归一化层"),
+    "The final norm is applied after every block. It belongs after the loop, once.",
+    "每个块后面都使用了最终归一化层。它应当放在循环之后，只用一次。",
+)
+RESIDUAL_LEFT_OUT = fault(
+    "residual_left_out", ("A residual connection is left out", "漏了一条残差连接"),
+    "A sublayer's result replaces x. It must be added to x.",
+    "有个子层的结果取代了 x。它应当加到 x 上。",
+)
+INPUT_ADDED_TWICE = fault(
+    "block_input_added_twice", ("A block's input is added twice", "块的输入被加了两次"),
+    "The block's input is added to its output once more. The block already holds both residual "
+    "connections, so its output replaces x.",
+    "块的输入又被加到了它的输出上。块里已经包含两条残差连接，所以它的输出应当直接取代 x。",
+)
+PARALLEL = fault(
+    "ffn_reads_block_input", ("The FFN reads the block's input", "前馈网络读的是块的输入"),
+    "The feed-forward network reads the block's input. In this model it reads the sum after the "
+    "attention.",
+    "前馈网络读的是块的输入。在这个模型里，它应当读取注意力之后的残差之和。",
+)
+NOT_CENTRED = fault(
+    "layer_norm_not_centred", ("The mean is not subtracted", "没有减去均值"),
+    "Your norm does not subtract the mean, so it is an RMSNorm. GPT-2 uses LayerNorm.",
+    "你的归一化没有减去均值，那就成了 RMSNorm。GPT-2 用的是 LayerNorm。",
+)
+SQUARES_SUMMED = fault(
+    "norm_sums_squares", ("The norm sums the squares", "归一化对平方求了和"),
+    "Your norm divides by the root of the sum of the squares. It should take their mean.",
+    "你的归一化除以的是平方和的平方根。应当对平方求平均，而不是求和。",
+)
+NO_ROOT = fault(
+    "norm_root_left_out", ("The norm takes no square root", "归一化没有开平方"),
+    "Your norm divides by the variance or the mean square itself, and not by its square root.",
+    "你的归一化除以的是方差或均方值本身，而不是它的平方根。",
+)
+ONE_PLUS_WEIGHT = fault(
+    "norm_weight_plus_one", ("1 is added to the norm's weight", "归一化的权重多加了 1"),
+    "Your norm multiplies by 1 + weight, as Gemma's does. This model multiplies by the weight.",
+    "你的归一化乘的是 1 + weight，那是 Gemma 的做法。这个模型直接乘以 weight。",
+)
+RESHAPED = fault(
+    "matrix_reshaped", ("A matrix is reshaped, not transposed", "矩阵被变形了，而不是转置"),
+    "The matrices are reshaped to fit their layers. That keeps the numbers in their old order, "
+    "and only `.T` exchanges the two axes.",
+    "你是用变形来让矩阵适应各层的。变形不改变数的先后顺序，只有 `.T` 才能交换两个维度。",
+)
+KEYS_FOR_VALUES = fault(
+    "keys_and_values_exchanged", ("Keys and values are exchanged", "键和值用反了"),
+    "`v_proj` gives your keys, and `k_proj` your values.",
+    "你的键来自 `v_proj`，值却来自 `k_proj`。",
+)
+HEAD_COUNT = fault(
+    "head_count_differs", ("The number of heads is wrong", "头数不对"),
+    "q, k and v are not split into `n_head` heads, each of size `n_embd / n_head`.",
+    "q、k、v 没有被拆分成 `n_head` 个头、每个头 `n_embd / n_head` 维。",
+)
+NEXT_TOKEN_VISIBLE = fault(
+    "next_token_visible", ("The mask shows the next token", "掩码露出了下一个 token"),
+    "Your mask is off by one: each position also sees the token after it.",
+    "你的掩码错开了一位：每个位置还看得到它后面的那个 token。",
+)
+SCALED_LATE = fault(
+    "scaled_after_softmax", ("The scale comes after the softmax", "缩放放在了 softmax 之后"),
+    "You divide by √d_k after the softmax. The scores must be divided, before it.",
+    "你是在 softmax 之后才除以 √d_k 的。应当在 softmax 之前对分数做除法。",
+)
+ACTIVATION_MISPLACED = fault(
+    "activation_not_between", ("No activation between the layers", "两层之间没有激活函数"),
+    "The feed-forward network has no activation function before its down projection.",
+    "前馈网络在降维投影之前没有使用激活函数。",
+)
+GATE_ADDED = fault(
+    "gate_added_to_up", ("The gate is added", "门控用了加法"),
+    "You add the gate to the up projection. SwiGLU multiplies the two, entry by entry.",
+    "你把门控一路与升维一路相加了。SwiGLU 是把两者逐元素相乘。",
+)
+ROTATED_WHOLE = fault(
+    "rotary_before_split", ("RoPE comes before the split", "拆分多头之前就做了旋转"),
+    "You rotate q and k before you split them into heads. Each head is rotated by itself, with "
+    "frequencies for the head dimension.",
+    "你在拆分多头之前就旋转了 q 和 k。每个头应当各自旋转，频率要按头维度计算。",
+)
+ANGLES_INTERLEAVED = fault(
+    "rotary_angles_interleaved", ("The angles do not match the pairs", "角度与配对方式不符"),
+    "You pair feature i with feature i + d_k/2, but repeat each angle for two neighbours. Both "
+    "features of a pair need the same angle, so the second half repeats the first half's angles.",
+    "你把第 i 个特征与第 i + d_k/2 个配对，角度却是按相邻的两个特征重复的。"
+    "一对特征必须使用同一个角度，所以后一半的角度应当与前一半相同。",
+)
+ROTARY_SIGN = fault(
+    "rotary_sign_wrong", ("A sign in the rotation is wrong", "旋转公式的正负号不对"),
+    "Both sine terms of your rotation have the same sign. A pair (a, b) must become "
+    "(a·cos − b·sin, b·cos + a·sin).",
+    "你的旋转公式里，两个正弦项的符号相同。"
+    "一对特征 (a, b) 应当变成 (a·cos − b·sin, b·cos + a·sin)。",
+)
+ROTARY_OVERWRITTEN = fault(
+    "rotary_half_overwritten", ("The rotation reads its own result", "旋转时用了已改写的值"),
+    "The second half of your rotation uses the first half after it has been rotated. Both must be "
+    "computed from the old values.",
+    "计算旋转的后一半时，你用的是已经旋转过的前一半。两半都必须用原来的值计算。",
+)
 TIED_HEAD = fault(
     "head_is_tied", ("The tied LM head has no weights of its own", "绑定的语言模型头没有单独权重"),
     "There is no `lm_head.weight`. The LM head is tied: it uses the token embedding's matrix.",
@@ -115,8 +257,8 @@ NO_FINAL_NORM = fault(
 )
 FIXED_EPS = fault(
     "norm_eps_fixed", ("ε is not the config's", "ε 没有取自配置"),
-    "Your norms use an ε of their own. Take it from the config.",
-    "你的归一化用的是自己定的 ε。请从配置里取。",
+    "A norm uses an ε of its own. Every norm, the final one too, must take it from the config.",
+    "有归一化层用的是自己定的 ε。包括最终归一化层在内，每个归一化层都要从配置里取 ε。",
 )
 NORMS_EXCHANGED = fault(
     "norms_exchanged", ("A sublayer has the other's norm", "子层用错了归一化"),
@@ -152,7 +294,7 @@ FIXED_THETA = fault(
 )
 GROUPS_IGNORED = fault(
     "grouped_heads_ignored", ("Fewer key heads than query heads", "键头比查询头少"),
-    "It works only while every query head has a key head of its own. Split k and v into "
+    "It runs only while every query head has a key head of its own. Split k and v into "
     "`num_key_value_heads` heads, and give each to its group of query heads.",
     "只有每个查询头都有自己的键头时，它才能运行。请把 k 和 v 拆成 `num_key_value_heads` 个头，"
     "再把每个头分给它那一组查询头。",
@@ -194,8 +336,8 @@ ONE_SIDE_ROTATED = fault(
 )
 FREQUENCIES = fault(
     "rotary_frequencies_differ", ("The rotary frequencies are wrong", "旋转的频率不对"),
-    "The exponent of your frequencies is wrong. For pair i it is −2i / d_k, where d_k is the head "
-    "dimension. Check the minus sign, the factor 2 and the divisor.",
-    "频率的指数不对。第 i 对特征的指数是 −2i / d_k，其中 d_k 是头维度。请检查负号、系数 2 和除数。",
+    "The exponent of your rotary frequencies is wrong. For pair i it should be −2i / d_k, where "
+    "d_k is the head dimension.",
+    "旋转频率的指数不对。第 i 对特征的指数应当是 −2i / d_k，其中 d_k 是头维度。",
 )
 # fmt: on
