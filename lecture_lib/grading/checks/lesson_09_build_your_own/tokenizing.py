@@ -1,135 +1,170 @@
 """The student's own tokenizer, and byte-pair merges."""
 
+import string
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
 
 from lecture_lib.grading.arrays import Unreadable, read_numbers
+from lecture_lib.grading.checks.lesson_09_build_your_own import tokenizing_faults as faults
 from lecture_lib.grading.diagnosis.evidence import Cause, Evidence
-from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.exercise import Mistake, Text
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.language import tr
 
 NOTEBOOK = "09_build_your_own"
-TEXTS = ["banana band", "小猫吃 Apple，\n小猫也吃 apple。"]
-
-# fmt: off
-IDS_WITH_GAPS = Mistake(
-    "ids_not_consecutive", ("Ids that skip or repeat", "编号有空缺或重复"),
-    ("The text {text!r} has {n} different characters, so their ids must be 0 to {last}, one each. "
-     "Yours are {ids}. Number the different characters, spaces and capitals included.",
-     "文本 {text!r} 里有 {n} 个不同的字符，编号应当恰好是 0 到 {last}，你的却是 {ids}。"
-     "要编号的是各不相同的字符，空格和大写字母也算。"),
-)
-NO_ROUND_TRIP = Mistake(
-    "round_trip_broken", ("Decoding does not undo encoding", "解码没有还原编码"),
-    ("Encoding {text!r} and decoding it gives {got!r}. The two must use one table, and `decode` "
-     "must join the characters into one string with nothing between them.",
-     "把 {text!r} 编码再解码，得到的是 {got!r}。两者必须用同一张表，"
-     "而且 `decode` 要把字符直接连成一个字符串，中间什么也不加。"),
-)
-COUNTED_ONCE = Mistake(
-    "pairs_counted_once", ("Pairs are counted only once", "只统计了一次"),
-    ("All your merges come from the first count. A merge makes new neighbours, so count again "
-     "before each.",
-     "你的每次合并都依据最初的那次统计。合并会产生新的相邻对，所以每次都要重新统计。"),
-)
-ID_REUSED = Mistake(
-    "merged_id_reused", ("Every merge gets the same id", "每次合并都用同一个编号"),
-    ("Different pairs become the same token, so the text could never be decoded. Each merge needs "
-     "the next free id.",
-     "不同的对被合成了同一个 token，这样就再也解码不回去了。每次合并都要用下一个编号。"),
-)
-LAST_DROPPED = Mistake(
-    "last_token_dropped", ("The last token is lost", "丢了最后一个 token"),
-    ("The loop stops where no pair is left to look at, and the last token is never copied.",
-     "循环在没有下一对可看时就停了，最后一个 token 没有被复制过去。"),
-)
-SECOND_KEPT = Mistake(
-    "second_of_pair_kept", ("Half of a merged pair is kept", "合并之后还留着后一半"),
-    ("The new token is written, and then the pair's second token is read again. After a merge, "
-     "advance by two; a `for` loop ignores changes to its counter.",
-     "写下新 token 之后，又把这一对的后一个读了一遍。合并之后要前进两步；"
-     "注意，`for` 循环会忽略对计数器的改动。"),
-)
-ONE_MERGE = Mistake(
-    "merge_misapplied", ("One merge goes wrong", "单次合并就不对"),
-    ("A single merge goes wrong. Each occurrence of the commonest pair of neighbours becomes one "
-     "token, `vocab_size`; all else is copied, and no token is used twice.",
-     "只合并一次就错了。最常见的那一对每出现一次，就变成一个 token，即 `vocab_size`；"
-     "其余的原样复制，而且每个 token 只能用一次。"),
-)
-LATER_MERGE = Mistake(
-    "later_merges_wrong", ("The later merges go wrong", "后面的合并不对"),
-    ("One merge is correct, and several are not. Each must start from the last one's result, count "
-     "afresh, and take the next free id.",
-     "合并一次是对的，多次就不对了。每一次都要从上一次的结果出发，重新统计，并使用下一个编号。"),
-)
-TIE = Mistake(
-    "tie_broken_otherwise", ("Another pair wins a tie", "次数相同时选了另一对"),
-    ("In a tie, take the pair that occurs first. `Counter.most_common` does; sorting does not.",
-     "次数相同时，要取最先出现的那一对。`Counter.most_common` 正是这样做的，排序则不是。"),
-)
-# fmt: on
+TEXTS = ["banana band", "小猫吃 Apple，\n小猫也吃 apple。", " Two  spaces,\ta tab and 10 digits.\n"]
 
 
-def examine_tokenizer(answer: Callable[[str], Any]) -> None:
-    for text in TEXTS:
-        pair = answer(text)
-        if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(map(callable, pair))):
-            raise Unreadable(
-                tr(
-                    "Return the two functions themselves: `return encode, decode`.",
-                    "请返回两个函数本身：`return encode, decode`。",
-                )
+SLIPS = {
+    "counted once": faults.COUNTED_ONCE,
+    "last pair not counted": faults.EVERY_OTHER_PAIR,
+    "counted in twos": faults.EVERY_OTHER_PAIR,
+    "rarest": faults.RAREST,
+    "largest ids": faults.LARGEST,
+    "tie to the largest": faults.TIE,
+    "tie to the smallest": faults.TIE,
+    "tie to the last": faults.TIE,
+    "tie to the first to reach the count": faults.TIE,
+    "stops at single pairs": faults.STOPS_EARLY,
+    "one merge less": faults.MERGE_COUNT,
+    "one merge more": faults.MERGE_COUNT,
+    "one merge only": faults.MERGE_COUNT,
+    "id reused": faults.ID_REUSED,
+    "ids one too high": faults.NEW_ID,
+    "ids one too low": faults.NEW_ID,
+    "ids after the largest": faults.NEW_ID,
+    "last dropped": faults.LAST_DROPPED,
+    "second kept": faults.SECOND_KEPT,
+    "first occurrence only": faults.FIRST_ONLY,
+    "from the right": faults.FROM_THE_RIGHT,
+}
+Pair = tuple[int, int]
+
+
+def tokenizer_for(answer: Callable[[str], Any], text: str) -> Sequence[Callable[[Any], Any]]:
+    pair = answer(text)
+    if not (isinstance(pair, tuple | list) and len(pair) == 2 and all(map(callable, pair))):
+        raise Unreadable(
+            tr(
+                "Return the two functions themselves: `return encode, decode`.",
+                "请返回两个函数本身：`return encode, decode`。",
             )
-        encode, decode = pair
-        ids, n = read_numbers(encode(text)).astype(int).flatten().tolist(), len(set(text))
-        if len(ids) != len(text) or set(ids) != set(range(n)):
-            raise Fault(IDS_WITH_GAPS, text=text, n=n, last=n - 1, ids=ids)
-        for piece, numbers in [(text, ids), (text[5:1:-1], ids[5:1:-1])]:
-            for got in (decode(encode(piece)), decode(numbers)):
-                if got != piece:
-                    raise Fault(NO_ROUND_TRIP, text=piece, got=got)
+        )
+    return pair
+
+
+def ids_of(encode: Callable[[str], Any], text: str) -> list[int]:
+    return list(read_numbers(encode(text)).astype(int).flatten().tolist())
+
+
+def examine_tokenizer(answer: Callable[[str], Any]) -> Iterator[Text]:
+    earlier = None
+    for text in TEXTS:
+        encode, decode = tokenizer_for(answer, text)
+        if earlier and not earlier():
+            raise Fault(faults.TABLE_SHARED)
+        ids, n = ids_of(encode, text), len(set(text))
+        if len(ids) != len(text):
+            raise Fault(faults.ID_COUNT, text=text, n=len(text), got=len(ids))
+        if set(ids) != set(range(n)):
+            raise Fault(faults.IDS_WITH_GAPS, text=text, n=n, last=n - 1, ids=ids)
+        for part in (slice(None), slice(5, 1, -1), slice(1)):
+            if (alone := ids_of(encode, text[part])) != ids[part]:
+                raise Fault(faults.IDS_CHANGE, piece=text[part], wanted=ids[part], got=alone)
+            for got in (decode(encode(text[part])), decode(ids[part])):
+                if got != text[part]:
+                    raise Fault(faults.NO_ROUND_TRIP, text=text[part], got=got)
+        earlier = partial(still_works, encode, decode, text, ids)
+    # With this many characters, no fixed order is that of a set by chance.
+    text = "".join(sorted(string.ascii_letters + string.digits))
+    numbered = sorted(zip(ids_of(tokenizer_for(answer, text)[0], text), text, strict=True))
+    if [character for _, character in numbered] in (list(set(text)), list(set(text))[::-1]):
+        yield faults.UNSTABLE_ORDER
+
+
+def still_works(
+    encode: Callable[[str], Any], decode: Callable[[Any], Any], text: str, ids: list[int]
+) -> bool:
+    try:
+        return ids_of(encode, text) == ids and decode(ids) == text
+    except (LookupError, ValueError):
+        return False
+
+
+def chosen_pair(ids: list[int], slips: Collection[str]) -> Pair | None:
+    pairs = list(pairwise(ids[:-1] if "last pair not counted" in slips else ids))
+    counts = Counter(pairs[::2] if "counted in twos" in slips else pairs)
+    if not counts or ("stops at single pairs" in slips and max(counts.values()) < 2):
+        return None
+    if "largest ids" in slips:
+        return max(counts)
+    best = (min if "rarest" in slips else max)(counts.values())
+    tied = [pair for pair, count in counts.items() if count == best]
+    winners = {
+        "tie to the largest": max(tied),
+        "tie to the smallest": min(tied),
+        "tie to the last": tied[-1],
+        "tie to the first to reach the count": max(tied, key=pairs[::-1].index),
+    }
+    return next((winners[slip] for slip in slips if slip in winners), tied[0])
+
+
+def replaced(ids: list[int], pair: Pair, new_id: int, slips: Collection[str]) -> list[int]:
+    if "from the right" in slips:
+        return replaced(ids[::-1], pair[::-1], new_id, ())[::-1]
+    merged: list[int] = []
+    place = 0
+    while place < len(ids) - ("last dropped" in slips):
+        is_done = "first occurrence only" in slips and len(merged) < place
+        found = tuple(ids[place : place + 2]) == pair and not is_done
+        merged.append(new_id if found else ids[place])
+        place += 2 if found and "second kept" not in slips else 1
+    return merged
 
 
 def merges(
-    ids: list[int], vocab_size: int, n_merges: int, slip: Mistake | None = None
+    ids: list[int], vocab_size: int, n_merges: int, slips: Collection[str] = ()
 ) -> list[int]:
-    first_count = Counter(pairwise(ids)).most_common()
-    for n in range(n_merges):
-        pair = (first_count[n:] if slip is COUNTED_ONCE else Counter(pairwise(ids)).most_common(1))[
-            0
-        ][0]
-        merged, place = [], 0
-        while place < len(ids) - (slip is LAST_DROPPED):
-            found = tuple(ids[place : place + 2]) == pair
-            merged.append(vocab_size + n * (slip is not ID_REUSED) if found else ids[place])
-            place += 2 if found and slip is not SECOND_KEPT else 1
-        ids = merged
+    first_count = [pair for pair, _ in Counter(pairwise(ids)).most_common()]
+    first_id = max(ids) + 1 if "ids after the largest" in slips else vocab_size
+    first_id += ("ids one too high" in slips) - ("ids one too low" in slips)
+    n_merges += ("one merge more" in slips) - ("one merge less" in slips)
+    for n in range(1 if "one merge only" in slips else n_merges):
+        pair = (
+            first_count[n % len(first_count)]
+            if "counted once" in slips
+            else chosen_pair(ids, slips)
+        )
+        if pair is not None:
+            ids = replaced(ids, pair, first_id + n * ("id reused" not in slips), slips)
     return ids
 
 
 class Merges(FunctionExercise):
-    """A list of tokens has no axes to go wrong, so the case that first fails names the cause."""
+    """A list of tokens has no axes to go wrong. Only known mistakes can explain it."""
 
     @property
     def mistakes(self) -> list[Mistake]:
-        return [*super().mistakes, ONE_MERGE, TIE, LATER_MERGE]
+        return [*super().mistakes, *SLIPS.values(), faults.ONE_MERGE, faults.LATER_MERGE]
 
     def cause(self, evidence: Evidence) -> Cause | None:
-        found, first = super().cause(evidence), evidence.misses[0]
-        if (found and found.mistake in self.wrong) or not isinstance(first.got, np.ndarray):
-            return found
-        if first.got.ndim != 1:
-            return None
-        is_tie = first.about[0] == "a tie"
-        return Cause(TIE if is_tie else ONE_MERGE if first.arguments[2] == 1 else LATER_MERGE)
+        lists = [t for t in evidence.trials if isinstance(t.got, np.ndarray) and t.got.ndim == 1]
+        first = evidence.misses[0]
+        if not any(trial is first for trial in lists):
+            is_number = isinstance(first.got, np.ndarray)
+            return None if is_number else super().cause(evidence)
+        for slips in [*combinations(SLIPS, 1), *combinations(SLIPS, 2)]:
+            way = partial(merges, slips=slips)
+            if all(np.array_equal(np.asarray(t.got), way(*t.arguments)) for t in lists):
+                return Cause(SLIPS[slips[0]])
+        is_single = any(miss.arguments[2] == 1 for miss in evidence.misses)
+        return Cause(faults.ONE_MERGE if is_single else faults.LATER_MERGE)
 
 
 EXERCISES = [
@@ -156,7 +191,13 @@ EXERCISES = [
             "ids from 0 with no gaps; decoding undoes encoding",
             "编号从 0 开始且没有空缺；编码后能还原",
         ),
-        faults=[IDS_WITH_GAPS, NO_ROUND_TRIP],
+        faults=[
+            faults.IDS_WITH_GAPS,
+            faults.NO_ROUND_TRIP,
+            faults.ID_COUNT,
+            faults.IDS_CHANGE,
+            faults.TABLE_SHARED,
+        ],
     ),
     Merges(
         id="my_merges",
@@ -177,14 +218,14 @@ EXERCISES = [
         right=lambda ids, vocab_size, n_merges: merges(ids, vocab_size, n_merges),
         cases=lambda: [
             Case(("one merge", "合并一次"), ([0, 1, 2, 0, 1, 2, 0, 1, 0], 3, 1)),
-            Case(("a merge of a merge", "合并之后再合并"), ([0, 1, 2, 0, 1, 2, 1, 0, 1], 3, 2)),
             Case(("a run of one token", "连续相同的 token"), ([1, 1, 1, 0, 1, 1], 5, 1)),
-            Case(("a tie", "次数相同的对"), ([2, 0, 1, 2, 0, 1, 3], 4, 1)),
+            Case(("ties", "次数相同的对"), ([0, 1, 2], 3, 1)),
+            Case(("ties", "次数相同的对"), ([2, 0, 1, 2, 0, 1, 3], 4, 1)),
+            Case(("ties", "次数相同的对"), ([1, 2, 3, 0, 3, 0, 0, 1, 2], 4, 1)),
+            Case(("overlapping pairs", "相互重叠的对"), ([0, 1, 0, 1, 2, 2, 2, 2], 3, 1)),
+            Case(("ids of two digits", "两位数的编号"), ([11, 2, 1, 2, 1, 21, 1, 2, 0], 30, 1)),
+            Case(("a merge of a merge", "合并之后再合并"), ([0, 1, 2, 0, 1, 2, 1, 0, 1], 3, 2)),
             Case(("three merges", "合并三次"), ([n * n % 7 % 5 for n in range(30)], 6, 3)),
         ],
-        wrong={
-            slip: [partial(merges, slip=slip)]
-            for slip in (COUNTED_ONCE, ID_REUSED, LAST_DROPPED, SECOND_KEPT)
-        },
     ),
 ]
