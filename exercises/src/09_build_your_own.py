@@ -6,7 +6,7 @@ Here you write a whole decoder in plain PyTorch. Keep lesson 9, linked above, op
 
 In **part 1** you build a tokenizer and a decoder, train them, and generate text. It takes about two and a half hours, and the ablation at its end takes another half hour. In **part 2** your decoder takes GPT-2's weights, and then becomes a LLaMA with a KV cache. It also takes about two and a half hours. To work on either part alone, run the cell below and go to that part.
 
-Each check tests what your code *does*, so any correct design passes. If you are stuck, go on to the next exercise: the lesson names a substitute for each piece that a later one needs.
+Each check tests what your code *does*, so any correct design passes. A design that works but has a weakness passes with a warning that names it. If you are stuck, go on to the next exercise: the lesson names a substitute for each piece that a later one needs.
 
 <!-- zh -->
 
@@ -16,7 +16,7 @@ Each check tests what your code *does*, so any correct design passes. If you are
 
 **第一部分**构建分词器和解码器，训练它们并生成文本，大约需要两个半小时，末尾的消融实验另需半小时。**第二部分**先让你的解码器载入 GPT-2 的权重，再把它改造成带 KV 缓存的 LLaMA，同样大约需要两个半小时。两部分可以分开做：运行下面的单元格，然后直接转到相应的部分。
 
-每项检查只测试代码的**行为**，因此任何正确的设计都能通过。遇到困难时可以先做下一题：凡是后面要用到的部件，课文都给出了替代方案。
+每项检查只测试代码的**行为**，因此任何正确的设计都能通过。能够工作但有缺点的设计也会通过，同时得到一条指出缺点的提醒。遇到困难时可以先做下一题：凡是后面要用到的部件，课文都给出了替代方案。
 """
 
 # %%
@@ -34,6 +34,7 @@ from lecture_lib.experiments import toy_language
 from lecture_lib.experiments.runs import measure, over_seeds
 from lecture_lib.grading.fallback_answers import mine
 from lecture_lib.language import tr
+from lecture_lib.probing.outputs import tensors_in
 
 set_language(tr("en", "zh"))
 torch.set_num_threads(1)  # small models run faster on one thread // 小模型用单线程运行更快
@@ -46,7 +47,7 @@ r"""
 
 *warm-up · 6 min*
 
-Return two functions for this `text`. `encode` converts a string of its characters into a list of ids, and `decode` converts such a list back into a string. If the text has n different characters, the ids are 0 to n − 1.
+Return two functions for this `text`. `encode` converts a string of its characters into a list of ids, and `decode` converts such a list back into a string. If the text has n different characters, the ids are 0 to n − 1. They should be the same each time Python starts.
 
 <!-- zh -->
 
@@ -56,7 +57,7 @@ Return two functions for this `text`. `encode` converts a string of its characte
 
 *热身 · 6 分钟*
 
-请针对 `text` 返回两个函数：`encode` 把由其中的字符组成的字符串转换成编号列表，`decode` 把这样的列表还原成字符串。如果文本中有 n 个不同的字符，编号就是 0 到 n − 1。
+请针对 `text` 返回两个函数：`encode` 把由其中的字符组成的字符串转换成编号列表，`decode` 把这样的列表还原成字符串。如果文本中有 n 个不同的字符，编号就是 0 到 n − 1。每次启动 Python，得到的编号都应当相同。
 """
 
 
@@ -215,7 +216,7 @@ r"""
 
 *core · 25 min*
 
-`my_self_attention(width, n_heads)` builds a module for causal multi-head self-attention. The module holds its own weights and makes its own mask. It takes `(batch, seq_len, d_model)`, for any sequence length, and returns the same shape.
+`my_self_attention(width, n_heads)` builds a module for causal multi-head self-attention. The module holds its own weights and makes its own mask. It takes `(batch, seq_len, d_model)`, for any sequence length, and returns the same shape. It has `n_heads` heads, projections for the queries, keys, values and output, and scores that are divided by $\sqrt{d_k}$. Write it yourself: `F.scaled_dot_product_attention` is allowed, but `nn.MultiheadAttention` gets a warning.
 
 <!-- zh -->
 
@@ -223,7 +224,7 @@ r"""
 
 *核心 · 25 分钟*
 
-`my_self_attention(width, n_heads)` 构造一个因果多头自注意力模块，权重和掩码都由模块自己准备。输入的形状是 `(batch, seq_len, d_model)`，序列长度任意；输出的形状与输入相同。
+`my_self_attention(width, n_heads)` 构造一个因果多头自注意力模块，权重和掩码都由模块自己准备。输入的形状是 `(batch, seq_len, d_model)`，序列长度任意；输出的形状与输入相同。它有 `n_heads` 个头，查询、键、值和输出各有一个投影，分数要除以 $\sqrt{d_k}$。请自己实现：可以使用 `F.scaled_dot_product_attention`，但使用 `nn.MultiheadAttention` 会得到提醒。
 """
 
 
@@ -261,7 +262,7 @@ r"""
 
 *core · 12 min*
 
-`my_block(width, n_heads)` builds one decoder block, whose input and output are both `(batch, seq_len, d_model)`. You may choose the type of norm, the norm placement and the feed-forward network (FFN). Part 2 is easiest if you choose as GPT-2 does: `nn.LayerNorm`, Pre-Norm, and an FFN with GELU and $d_\text{ff} = 4\,d_\text{model}$.
+`my_block(width, n_heads)` builds one decoder block, whose input and output are both `(batch, seq_len, d_model)`. It has two sublayers, your attention and a feed-forward network (FFN), each with a residual connection and a norm. You may choose the type of norm, the norm placement and the form of the FFN. Part 2 is easiest if you choose as GPT-2 does: `nn.LayerNorm`, Pre-Norm, and an FFN with GELU and $d_\text{ff} = 4\,d_\text{model}$.
 
 <!-- zh -->
 
@@ -269,7 +270,7 @@ r"""
 
 *核心 · 12 分钟*
 
-`my_block(width, n_heads)` 构造一个解码器块，输入和输出的形状都是 `(batch, seq_len, d_model)`。归一化的类型、归一化位置和前馈网络（FFN）都可以自行选择。如果与 GPT-2 保持一致，第二部分会最省力：`nn.LayerNorm`、Pre-Norm，前馈网络使用 GELU，且 $d_\text{ff} = 4\,d_\text{model}$。
+`my_block(width, n_heads)` 构造一个解码器块，输入和输出的形状都是 `(batch, seq_len, d_model)`。块里有两个子层，即你的注意力和前馈网络（FFN），每个子层都带有残差连接和归一化。归一化的类型、归一化位置和前馈网络的形式都可以自行选择。如果与 GPT-2 保持一致，第二部分会最省力：`nn.LayerNorm`、Pre-Norm，前馈网络使用 GELU，且 $d_\text{ff} = 4\,d_\text{model}$。
 """
 
 
@@ -302,7 +303,7 @@ r"""
 
 *core · 12 min*
 
-`my_decoder(vocab_size, width, n_heads, n_layers, context_length)` builds the whole model. It takes ids, `(batch, seq_len)`, and returns logits, `(batch, seq_len, vocab_size)`. Each of its `n_layers` blocks has its own weights.
+`my_decoder(vocab_size, width, n_heads, n_layers, context_length)` builds the whole model. It takes ids, `(batch, seq_len)`, and returns logits, `(batch, seq_len, vocab_size)`. Each of its `n_layers` blocks has its own weights, and a Pre-Norm stack ends with a final norm. The model may also return a pair `(logits, loss)`, or an object with `.logits`.
 
 <!-- zh -->
 
@@ -310,7 +311,7 @@ r"""
 
 *核心 · 12 分钟*
 
-`my_decoder(vocab_size, width, n_heads, n_layers, context_length)` 构造完整的模型。它接受形状为 `(batch, seq_len)` 的编号，返回形状为 `(batch, seq_len, vocab_size)` 的 logits。`n_layers` 个块各有独立的权重。
+`my_decoder(vocab_size, width, n_heads, n_layers, context_length)` 构造完整的模型。它接受形状为 `(batch, seq_len)` 的编号，返回形状为 `(batch, seq_len, vocab_size)` 的 logits。`n_layers` 个块各有独立的权重；采用 Pre-Norm 时，最后还要有一个最终归一化层。模型也可以返回 `(logits, loss)`，或者带有 `.logits` 属性的对象。
 """
 
 
@@ -345,7 +346,7 @@ r"""
 
 *core · 10 min*
 
-`ids` is a batch of texts, `(batch, seq_len)`. You have to make the label shift yourself. Compute the mean next-token loss, take one step of the optimiser, and return that loss.
+`ids` is a batch of texts, `(batch, seq_len)`. You have to make the label shift yourself. Compute the mean next-token loss, take one step of the optimiser, and return that loss. The model is in train mode, and should stay in it.
 
 <!-- zh -->
 
@@ -353,7 +354,7 @@ r"""
 
 *核心 · 10 分钟*
 
-`ids` 是一批文本，形状为 `(batch, seq_len)`，标签移位需要你自己完成。请计算预测下一个 token 的平均损失，用优化器更新一步，并返回这个损失。
+`ids` 是一批文本，形状为 `(batch, seq_len)`，标签移位需要你自己完成。请计算预测下一个 token 的平均损失，用优化器更新一步，并返回这个损失。模型处于 train 模式，请不要改变它的模式。
 """
 
 
@@ -390,6 +391,7 @@ take_step, decoder = mine("my_training_step", my_training_step), mine("my_decode
 def trained(design, n_layers=1, vocab_size=toy_language.VOCAB_SIZE, windows=None, steps=200):
     windows = toy_language.sentences() if windows is None else windows
     model = design(vocab_size, 32, 4, n_layers, windows.shape[1])
+    model.register_forward_hook(lambda *call: next(tensors_in(call[-1])))  # only the logits // 只取 logits
     optimiser = torch.optim.Adam(model.parameters())
     model.losses = []
     for step in range(steps):
@@ -814,7 +816,7 @@ class StarterDecoder(nn.Module):
 
 *challenge · 30 min*
 
-Build your decoder in the sizes that `config` gives, load GPT-2's weights into its layers, and return it. If your classes differ from GPT-2's architecture, copy them under new names and change the copies. The next cell makes small random checkpoints on which you can try your code.
+Build your decoder in the sizes that `config` gives, load GPT-2's weights into its layers, and return it, or a function from ids to logits that behaves in the same way. If your classes differ from GPT-2's architecture, copy them under new names and change the copies. The next cell makes small random checkpoints on which you can try your code.
 
 <!-- zh -->
 
@@ -884,7 +886,7 @@ class StarterDecoder(nn.Module):
 
 *挑战 · 30 分钟*
 
-请按 `config` 给出的大小构造你的解码器，把 GPT-2 的权重载入它的各层，然后返回它。如果你的类与 GPT-2 的结构不同，请复制一份、换个名字再修改。下面的单元格会生成小型的随机检查点，供你试验代码。
+请按 `config` 给出的大小构造你的解码器，把 GPT-2 的权重载入它的各层，然后返回它；也可以返回一个行为相同、由编号得到 logits 的函数。如果你的类与 GPT-2 的结构不同，请复制一份、换个名字再修改。下面的单元格会生成小型的随机检查点，供你试验代码。
 """
 
 # %%
@@ -957,6 +959,8 @@ def continue_text(name, answer_id, answer, prompt="The best way to learn how a m
         tokenizer, model = load_tokenizer(name), answer(*published(name))
     except OSError as problem:  # the hub cannot be reached // 无法连接模型仓库
         return print(problem)
+    if isinstance(model, nn.Module):
+        model.eval().register_forward_hook(lambda *call: next(tensors_in(call[-1])))
     loop = mine("my_generate", globals().get("my_generate"))
     start = torch.tensor([tokenizer.encode(prompt).ids])
     ids = loop(model, start, 16, 1024, lambda logits: logits.argmax(dim=-1))
@@ -1149,7 +1153,7 @@ r"""
 
 *core · 20 min*
 
-`weights` is now a LLaMA's whole checkpoint. Build your decoder, put your new parts in place of its norms, attention layers and FFNs, and return it. It must no longer add a positional embedding. The number of blocks is `config["num_hidden_layers"]`. The LM head is `lm_head.weight` if the checkpoint has that name, and the token embedding otherwise.
+`weights` is now a LLaMA's whole checkpoint. Build your decoder, put your new parts in place of its norms, attention layers and FFNs, and return it, or a function from ids to logits that behaves in the same way. It must no longer add a positional embedding. The number of blocks is `config["num_hidden_layers"]`. The LM head is `lm_head.weight` if the checkpoint has that name, and the token embedding otherwise.
 
 <!-- zh -->
 
@@ -1157,7 +1161,7 @@ r"""
 
 *核心 · 20 分钟*
 
-现在 `weights` 是 LLaMA 的完整检查点。请构造你的解码器，把其中的归一化层、注意力层和前馈网络换成新写的部件，然后返回它。它不能再加位置嵌入。块的数量是 `config["num_hidden_layers"]`。如果检查点里有 `lm_head.weight`，语言模型头就使用它，否则使用 token 嵌入的矩阵。
+现在 `weights` 是 LLaMA 的完整检查点。请构造你的解码器，把其中的归一化层、注意力层和前馈网络换成新写的部件，然后返回它；也可以返回一个行为相同、由编号得到 logits 的函数。模型不能再加位置嵌入。块的数量是 `config["num_hidden_layers"]`。如果检查点里有 `lm_head.weight`，语言模型头就使用它，否则使用 token 嵌入的矩阵。
 """
 
 
