@@ -265,6 +265,11 @@ def examine(answer: Answer) -> None:
         raise Fault(RECOMPUTED, ratio=late / max(early, 1))
 
 
+def one_step(answer: Answer) -> None:
+    pieces = torch.randint(50, (2, 4)).split([3, 1], dim=1)
+    list(continued(model_from(answer, checkpoint := random_llama()), checkpoint, pieces))
+
+
 EXERCISES = [
     DesignExercise(
         id="my_cached_llama",
@@ -296,6 +301,7 @@ EXERCISES = [
         ],
         parameters=["weights", "config"],
         examine=examine,
+        sample=one_step,
         checked=(
             "a prefill, decode steps and a chunk against one whole pass; a second text; earlier "
             "tokens are not computed again",
