@@ -53,7 +53,7 @@ def main() -> None:
         names, first, later = solutions(notebook), [], []
         for exercise in exercises_in(notebook):
             first.append(milliseconds(exercise.id, names[exercise.id]))
-            ways = [way for ways in getattr(exercise, "wrong", {}).values() for way in ways]
+            ways = [way for ways in getattr(exercise, "known", {}).values() for way in ways]
             answers = [names[exercise.id], *(way for way in ways if not isinstance(way, Fitted))]
             later += [milliseconds(exercise.id, answer) for answer in answers]
         figures = [f"{ms:.1f}" for ms in (max(first), statistics.median(later), max(later))]

@@ -66,7 +66,7 @@ def test_nan_from_numbers_that_the_audit_made_up_is_a_note_and_no_fault():
 def test_a_trained_model_that_an_answer_hands_out_is_left_unharmed():
     trained = decoder()(26, 32, 4, 2, 9)
     before = copy.deepcopy(trained.state_dict())
-    assert check("my_decoder", lambda *sizes: trained).mistake == "one_block_repeated"
+    assert check("my_decoder", lambda *sizes: trained).mistake == "n_layers_ignored"
     torch.testing.assert_close(trained.state_dict(), before, rtol=0, atol=0)
     assert trained.training and all(weight.grad is None for weight in trained.parameters())
 

@@ -79,6 +79,9 @@ def agree(got: np.ndarray, wanted: np.ndarray, tolerance: float) -> bool:
     """Same shape, with no broadcasting, and close values. NaN in `wanted` allows anything."""
     if got.shape != wanted.shape:
         return False
+    # A search compares thousands of wrong results, and one entry is enough to reject most.
+    if got.size and abs(got.item(-1) - wanted.item(-1)) > tolerance * (1 + abs(wanted.item(-1))):
+        return False
     close = np.isclose(got, wanted, rtol=tolerance, atol=tolerance)
     return bool((close | np.isnan(wanted)).all())
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from lecture_lib.cell_errors import FAILED_CELLS
-from lecture_lib.grading.functions import ENDLESS
+from lecture_lib.grading.functions import ENDLESS, refuse_shortcut
+from lecture_lib.grading.open_ended import DesignExercise
 from lecture_lib.grading.registry import find_exercise
 from lecture_lib.grading.result import (
     FAILED,
@@ -16,17 +17,19 @@ from lecture_lib.grading.result import (
     part_html,
     verdict,
 )
-from lecture_lib.grading.running import failing_line, isolated
+from lecture_lib.grading.running import failing_line, is_ours, isolated
 from lecture_lib.grading.stopping import Stopped, time_limit
 from lecture_lib.language import tr
 
 __all__ = ["Result", "check"]
 PATIENCE_S = 4.0  # of processor time for one check; the slowest solution needs a tenth of that
+PATIENCE_FOR_A_MODEL_S = 20.0  # a right decoder with many modules needs a tenth of this
 
 
 def check(exercise_id: str, answer: Any) -> Result:
     """Judge an answer by its behaviour. The result has .status, .mistake and .message."""
-    return check_within(PATIENCE_S, exercise_id, answer)
+    is_model = isinstance(find_exercise(exercise_id), DesignExercise)
+    return check_within(PATIENCE_FOR_A_MODEL_S if is_model else PATIENCE_S, exercise_id, answer)
 
 
 def check_within(seconds: float | None, exercise_id: str, answer: Any) -> Result:
@@ -36,6 +39,8 @@ def check_within(seconds: float | None, exercise_id: str, answer: Any) -> Result
         try:
             with isolated(), time_limit(seconds):
                 result = exercise.judge(answer)
+            if result.status == PASSED and is_ours(answer):
+                result = refuse_shortcut(getattr(answer, "__name__", exercise_id))
         except Stopped as error:
             line = failing_line(error)
             where: list[str | Exhibit] = [line.pointer(), *line.exhibit()] if line else []

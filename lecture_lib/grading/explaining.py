@@ -1,6 +1,7 @@
 """Putting a wrong function's failure into words."""
 
 import numpy as np
+from torch import Tensor
 
 from lecture_lib.grading import arrays
 from lecture_lib.grading.arrays import MAX_SHOWN, Unreadable, write
@@ -14,8 +15,9 @@ def explain(evidence: Evidence, cause: Cause | None, *context: str) -> Result:
     """The cause, the line to look at, and an input on which it shows."""
     misses = evidence.misses
     shapes = [m for m in misses if getattr(m.got, "shape", m.right.shape) != m.right.shape]
-    trial = cause.trial if cause and cause.trial else misses[0] if cause else (shapes or misses)[0]
+    trial = cause.trial if cause and cause.trial else misses[0]
     if cause is None:
+        trial = min(shapes or misses, key=input_size)
         return verdict(FAILED, *symptom(trial), *context, *show(evidence, trial))
     parts: list[str | Exhibit] = [tr(*cause.mistake.advice).format_map(cause.details)]
     error = trial.got if isinstance(trial.got, BaseException) else None
@@ -24,9 +26,20 @@ def explain(evidence: Evidence, cause: Cause | None, *context: str) -> Result:
             tr(" One change there makes it pass.", "只改这一处就能通过。") if cause.proven else ""
         )
         parts += [cause.line.pointer() + proof, *cause.line.exhibit()]
+    if cause.is_one_of_several:
+        parts.append(
+            tr(
+                "This does not explain the whole difference. Fix it, then run the check again.",
+                "这还不能解释全部的差别。请先改正它，再重新检查。",
+            )
+        )
     if error is not None and not isinstance(error, Unreadable):
         parts.append(Exhibit(f"  {said_by(error)}"))
     return verdict(FAILED, *parts, *context, *show(evidence, trial), mistake=cause.mistake.id)
+
+
+def input_size(trial: Trial) -> int:
+    return trial.right.size + sum(a.numel() for a in trial.arguments if isinstance(a, Tensor))
 
 
 def show(evidence: Evidence, trial: Trial) -> list[str | Exhibit]:
@@ -60,4 +73,10 @@ def symptom(trial: Trial) -> list[str | Exhibit]:
         return describe_error(trial.got)
     if trial.got.shape != trial.right.shape:
         return [arrays.wrong_shape(trial.got, trial.right)]
-    return [tr(*trial.clue)]
+    unknown = tr(
+        "The result is wrong, and the check could not find the cause. Work through the input "
+        "below by hand, and print your value after each step to see where the two part.",
+        "结果不对，但检查程序没能找出原因。请手算下面的输入，同时打印你每一步的结果，"
+        "看看两者从哪一步开始不同。",
+    )
+    return [unknown, *([tr(*trial.clue)] if trial.clue else [])]

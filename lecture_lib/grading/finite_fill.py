@@ -12,6 +12,8 @@ from lecture_lib.grading.diagnosis.evidence import Function
 from lecture_lib.grading.functions import FunctionExercise
 from lecture_lib.language import tr
 
+TORCH_ATTENTION = ["scaled_dot_product_attention", "multi_head_attention_forward"]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AttentionExercise(FunctionExercise):

@@ -7,6 +7,7 @@ other wrong answer, `diagnosis` looks for the cause.
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,17 +16,21 @@ import numpy as np
 import torch
 
 from lecture_lib.grading import arrays
-from lecture_lib.grading.arrays import Unreadable, agree, read_numbers
+from lecture_lib.grading.arrays import Unreadable, read_numbers
 from lecture_lib.grading.diagnosis.causes import find_cause
 from lecture_lib.grading.diagnosis.evidence import (
     GENERAL_MISTAKES,
     Cause,
     Evidence,
+    Fitted,
     Function,
     Outcome,
     Trial,
     general,
 )
+from lecture_lib.grading.diagnosis.known import behaves_like, own_mistake
+from lecture_lib.grading.diagnosis.options import Options
+from lecture_lib.grading.diagnosis.repairs import watched
 from lecture_lib.grading.exercise import Exercise, Mistake, Text, Worded
 from lecture_lib.grading.explaining import explain
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, PASSED, Result, verdict
@@ -79,32 +84,30 @@ class Case(Worded):
     tolerance: float = 1e-4  # relative and absolute
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """A mistake with an unknown in it, such as "some other scale".
-
-    `closest(got, *arguments)` returns what that mistake could give that is nearest to `got`.
-    """
-
-    closest: Function
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FunctionExercise(Exercise):
     right: Function
     cases: Callable[[], Sequence[Case]]  # hand-sized ones first; called once, with a fixed seed
-    # Ways to make each mistake. One may give NaN, or raise, where its outcome is anyone's guess.
+    options: Options | None = None  # the mistakes that are looked for alone and in pairs
+    # Ways to make other mistakes. One may give NaN, or raise, where its outcome is anyone's guess.
     wrong: Mapping[Mistake, Sequence[Function | Fitted]] = field(default_factory=dict)
     given: Function | None = None  # a bug hunt's broken code: the same behaviour is no attempt
     returns_mask: bool = False
     forbidden: Sequence[Function] = ()  # the library's, which the task says to do without
+    ready_made: Sequence[str] = ()  # PyTorch's functions for the whole job, which get a warning
     # Harder inputs than the task asks for. Failing one leaves the pass, and adds its clue.
     warnings: Callable[[], Sequence[Case]] = tuple
-    keeps_input: bool = False  # warn if the first argument is changed in place
+    keeps_input: bool = False  # a residual needs the first argument, and the warning says so
 
     @property
     def mistakes(self) -> list[Mistake]:
-        return [*self.wrong, *GENERAL_MISTAKES, arrays.NOT_BOOLEAN]
+        return [*self.known, *GENERAL_MISTAKES, arrays.NOT_BOOLEAN]
+
+    @cached_property
+    def known(self) -> dict[Mistake, list[Function | Fitted]]:
+        """The mistakes that have an id of their own, and the ways to make each alone."""
+        own = self.options.own_mistakes() if self.options else {}
+        return {m: [*self.wrong.get(m, ()), *own.get(m, ())] for m in {**self.wrong, **own}}
 
     @cached_property
     def parameters(self) -> list[str]:
@@ -128,14 +131,17 @@ class FunctionExercise(Exercise):
             return error
 
     def trial(self, answer: Function, case: Case, right: np.ndarray) -> Trial:
-        got, clue = self.run(answer, case.arguments), case.clue or self.hints[0]
-        return Trial(case.about, clue, case.arguments, right, got, case.tolerance)
+        got = self.run(answer, case.arguments)
+        return Trial(case.about, case.clue, case.arguments, right, got, case.tolerance)
 
     def evidence(self, answer: Function) -> Evidence:
         key = self.key
         torch.default_generator.manual_seed(1)
         trials = [self.trial(answer, case, right) for case, right in key]
-        return Evidence(answer, self.right, self.parameters, self.run, trials, self.returns_mask)
+        return Evidence(
+            answer, self.right, self.parameters, self.run, trials, self.returns_mask, self.known,
+            self.options.together if self.options else lambda n: (),
+        )  # fmt: skip
 
     def judge(self, answer: Any) -> Result:
         if not callable(answer):
@@ -145,28 +151,20 @@ class FunctionExercise(Exercise):
                 f"答案应当是函数 `{wanted}` 本身，而不是调用它得到的结果。",
             )
             return verdict(FAILED, advice)
-        with calls_of(self.forbidden) as shortcuts:
+        handed_in = [value for case, _ in self.key for value in case.arguments]
+        with calls_of(self.forbidden, handed_in) as shortcuts:
             evidence = self.evidence(answer)
         outcomes = [trial.got for trial in evidence.trials]
         if all(map(is_blank_body, outcomes)):
             return verdict(NOT_ATTEMPTED, tr("Write the function's body.", "请写出函数体。"))
         if not evidence.misses:
             return refuse_shortcut(shortcuts[0]) if shortcuts else self.passed(answer)
-        if self.given is not None and self.behaves_like(self.given, outcomes):
+        if self.given and behaves_like(evidence, self.given):
             return self.unchanged(evidence)
         return explain(evidence, self.cause(evidence))
 
     def cause(self, evidence: Evidence) -> Cause | None:
-        outcomes = [trial.got for trial in evidence.trials]
-        found = [
-            mistake
-            for mistake, ways in self.wrong.items()
-            if any(self.behaves_like(way, outcomes) for way in ways)
-        ]
-        if len(found) == 1:
-            shown = next(miss for miss in evidence.misses if isinstance(miss.got, np.ndarray))
-            return Cause(found[0], trial=shown)
-        return find_cause(evidence)
+        return own_mistake(evidence) or find_cause(evidence)
 
     def unchanged(self, evidence: Evidence) -> Result:
         advice = tr("The code still behaves as it was given.", "代码的行为和题目给出时还是一样。")
@@ -180,10 +178,11 @@ class FunctionExercise(Exercise):
 
     def cautions(self, answer: Function) -> Iterator[str]:
         """What costs no mark here, and would go wrong in a real model."""
+        yield from self.ready_made_in(answer)
         for case in self.warnings():
             trial = self.trial(answer, case, read_numbers(self.right(*case.arguments)))
             if not trial.accepts(trial.got):
-                yield tr(*trial.clue)
+                yield tr(*(case.clue or self.hints[0]))
         output = self.output(answer, self.copied_case()) if self.returns_mask else None
         if "bool" not in str(getattr(output, "dtype", "bool")):
             yield tr(
@@ -194,30 +193,44 @@ class FunctionExercise(Exercise):
             )
         if self.keeps_input and self.changes_input(answer):
             yield tr(*INPUT_CHANGED.advice)
+        elif names := self.changed_arguments(answer):
+            yield tr(
+                f"your function changes `{names[0]}` in place, so the caller's tensor changes too. "
+                f"Compute a new tensor instead, or work on a `clone()`.",
+                f"你的函数就地改动了 `{names[0]}`，调用者手里的张量也会跟着变。"
+                f"请改为算出一个新张量，或者在 `clone()` 出的副本上操作。",
+            )
+
+    def ready_made_in(self, answer: Function) -> Iterator[str]:
+        if not self.ready_made:
+            return
+        evidence = self.evidence(answer)
+        runs = [watched(evidence, trial, {})[1] for trial in evidence.trials]
+        used = {step.name for run in runs for step, _ in run.seen.values()}
+        for name in sorted(used.intersection(self.ready_made)):
+            yield tr(
+                f"PyTorch's ready-made `{name}` does the work here. In a real model that is the "
+                f"right choice, but this task is to write the formula yourself.",
+                f"这里是 PyTorch 现成的 `{name}` 完成了计算。在真实的模型里应当这样做，"
+                f"但这道题是要你自己写出公式。",
+            )
 
     def copied_case(self) -> list[Any]:
         return [fresh(argument) for argument in self.key[0][0].arguments]
 
-    def changes_input(self, answer: Function) -> bool:
-        self.output(answer, arguments := self.copied_case())
-        return not torch.equal(arguments[0], self.copied_case()[0])
+    def changed_arguments(self, answer: Function) -> list[str]:
+        changed = []
+        for case, _ in self.key:
+            arguments = [fresh(argument) for argument in case.arguments]
+            with suppress(Exception):  # whether it runs at all is judged elsewhere
+                self.output(answer, arguments)
+            for name, before, after in zip(self.parameters, case.arguments, arguments, strict=True):
+                if isinstance(before, torch.Tensor) and not torch.equal(before, after):
+                    changed.append(name)
+        return changed
 
-    def behaves_like(self, way: Function | Fitted, outcomes: Sequence[Outcome]) -> bool:
-        shares_a_fault = False
-        for (case, right), got in zip(self.key, outcomes, strict=True):
-            if not isinstance(way, Fitted):
-                theirs = self.run(way, case.arguments)
-            elif isinstance(got, np.ndarray) and got.shape == right.shape:
-                theirs = read_numbers(way.closest(got, *case.arguments))
-            else:
-                return False
-            if isinstance(theirs, BaseException):
-                continue
-            if isinstance(got, BaseException) or not agree(got, theirs, 5 * case.tolerance):
-                return False
-            shares_a_fault |= not agree(right, theirs, 10 * case.tolerance)
-            shares_a_fault |= bool(np.isnan(got).any())  # NaN where the mistake gives NaN
-        return shares_a_fault
+    def changes_input(self, answer: Function) -> bool:
+        return self.parameters[0] in self.changed_arguments(answer)
 
 
 def refuse_shortcut(name: str, *context: str) -> Result:

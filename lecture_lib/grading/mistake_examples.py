@@ -7,11 +7,11 @@ from torch import Tensor
 
 from lecture_lib.experiments.random_checkpoints import Checkpoint
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
-from lecture_lib.grading.checks.lesson_09_build_your_own.sampling import keep_likeliest
+from lecture_lib.grading.checks.lesson_09_build_your_own.sampling import top_k, top_p
 
 
 def narrowed(probabilities: Tensor, k: int | None = None, p: float | None = None) -> Tensor:
-    return keep_likeliest(probabilities, k, p)
+    return top_k(probabilities, k) if k else top_p(probabilities, p or 0)
 
 
 def damage(make: Callable[[], Checkpoint], slip: str) -> float:

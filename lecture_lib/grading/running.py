@@ -9,8 +9,9 @@ import sysconfig
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,10 @@ LIBRARIES = (
     *(str(Path(module.__file__ or "").parent) for module in (torch, np)),
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
     "<frozen",
+)
+ANSWER_KEY = tuple(
+    str(Path(__file__).with_name(name))
+    for name in ("checks", "fallback_answers.py", "mistake_examples.py")
 )
 
 
@@ -51,6 +56,10 @@ def fresh(value: Any) -> Any:
 
 def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     """Pass the arguments in order, except those that the function takes by keyword only."""
+    if isinstance(function, FunctionType) and not (
+        function.__code__.co_kwonlyargcount or vars(function)  # a decorator leaves attributes
+    ):
+        return function(*arguments.values())  # `signature` takes longer than most answers
     try:
         parameters = inspect.signature(function).parameters
     except (TypeError, ValueError):  # built-in functions may have no signature
@@ -121,17 +130,42 @@ def describe_error(error: BaseException) -> list[str | Exhibit]:
     return [advice, *line.exhibit(said_by(error))]
 
 
+def is_answer_key(code: CodeType) -> bool:
+    """A function of ours that a student could import, rather than a method of what we hand in."""
+    return code.co_filename.startswith(ANSWER_KEY) and "." not in code.co_qualname
+
+
+def is_ours(answer: Any) -> bool:
+    """Whether the answer itself, and not just something that it calls, comes from this library."""
+    while isinstance(answer, partial):
+        answer = answer.func
+    return str(getattr(answer, "__module__", "")).startswith("lecture_lib.")
+
+
 @contextmanager
-def calls_of(functions: Sequence[Callable[..., Any]]) -> Iterator[list[str]]:
-    """Gives a list that gets the name of each of these functions that runs meanwhile."""
+def calls_of(
+    functions: Sequence[Callable[..., Any]], handed_in: Sequence[Any] = ()
+) -> Iterator[list[str]]:
+    """Gives a list that gets the name of each of these functions that runs meanwhile.
+
+    It also gets whatever the student's own code calls in the answer key, unless we handed that in.
+    """
     names, called = {f.__code__: f.__qualname__.split(".")[0] for f in functions}, []
+    allowed = {getattr(value, "__code__", None) for value in handed_in}
 
     def note(frame: FrameType, event: str, _argument: Any) -> None:
-        if event == "call" and frame.f_code in names:
-            called.append(names[frame.f_code])
+        if event != "call":
+            return
+        code, caller = frame.f_code, frame.f_back
+        if code in names:
+            called.append(names[code])
+        elif is_answer_key(code) and code not in allowed and caller is not None:
+            is_students = not is_library(caller.f_code.co_filename)
+            if is_students:
+                called.append(code.co_name.replace("<lambda>", "mine"))
 
     before = sys.getprofile()
-    sys.setprofile(note if names else before)
+    sys.setprofile(note)
     try:
         yield called
     finally:

@@ -6,9 +6,9 @@ import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from types import FrameType
 from typing import TextIO
 
 # A check may last this many times its limit on the clock. Waiting for a busy processor is no fault.
@@ -34,8 +34,10 @@ class Capped(io.TextIOBase):
 
 def may_stop(thread: int) -> bool:
     """Only inside an exercise's `judge`, and not in the middle of a slow import there."""
-    frames = traceback.walk_stack(sys._current_frames()[thread])
-    names = [frame.f_code.co_name for frame, _ in frames]
+    names, frame = [], sys._current_frames().get(thread)
+    while isinstance(frame, FrameType):  # the thread runs on meanwhile, and its frames come and go
+        names.append(frame.f_code.co_name)
+        frame = frame.f_back
     return "judge" in names and "_find_and_load" not in names[: names.index("judge")]
 
 

@@ -125,7 +125,7 @@ RIGHT = {
         lambda x, w, eps: F.rms_norm(x, w.shape, w, eps),
         lambda x, w, eps: x.mul_((ms(x) + eps).rsqrt()).mul_(w),
     ],
-    "pre_norm_step": [step_in_place, lambda x, n, f: lib.pre_norm(x, [(n, f)])],
+    "pre_norm_step": [step_in_place],
     "post_norm_step": [lambda x, n, f: n(x.add_(f(x)))],
     "answer_only_loss": [
         lambda x, ids, m: ce(x[:, :-1], ids[:, 1:], m[:, 1:]).item(),
@@ -168,7 +168,7 @@ WRONG = {
         (scaled(lambda q, k, v: v.shape[-1] ** -0.5), "scale_wrong"),
         (scaled(lambda q, k, v: 2**-0.5), "scale_wrong"),
         (scaled(lambda q, k, v: 1 / 8), "scale_wrong"),
-        (lambda q, k, v, m: sdpa(q, k, v, scale=1.0), "argument_ignored"),  # two mistakes at once
+        (lambda q, k, v, m: sdpa(q, k, v, scale=1.0), "scale_wrong"),  # two mistakes at once
         (lambda q, k, v, m: sdpa(q, k, v, is_causal=True), "argument_ignored"),
         (lambda q, k, v, m: sdpa(q, k, v, m, dropout_p=0.1), "result_is_random"),
         (lambda q, k, v, m: sdpa(k, q, v, m), "order_swapped"),
@@ -189,9 +189,9 @@ WRONG = {
         (lambda n, c: ones(n, c).triu(c), "mask_flipped"),
         (lambda n, c: [[j < c + i for j in range(n + c)] for i in range(n)], "diagonal_hidden"),
         (lambda n, c: ones(n, c).tril(c + 1), "off_by_one"),
-        (lambda n, c: ones(n, c).tril(1), "wrong_number"),
+        (lambda n, c: ones(n, c).tril(1), "aligned_top_left"),
         (lambda n, c: lib.causal_mask(n + c), "axis_wrong_length"),
-        (ones, "mask_too_loose"),
+        (ones, "future_visible"),
         (lambda n, c: lib.causal_mask(n, n + c), "library_shortcut"),
     ],
     "split_heads": [
@@ -205,10 +205,10 @@ WRONG = {
         (lambda x, w, b, e: normed(x, w, b, x.std(-1, keepdim=True) + e), "unbiased_variance"),
         (lambda x, w, b, e: normed(x, w, b, var(x).sqrt() + e), "eps_outside_root"),
         (lambda x, w, b, e: F.layer_norm(x, w.shape, w, b), "wrong_number"),
-        (lambda x, w, b, e: F.layer_norm(x, w.shape, w, None, e), "step_missing"),
+        (lambda x, w, b, e: F.layer_norm(x, w.shape, w, None, e), "argument_ignored"),
         (lambda x, w, b, e: (F.layer_norm(x, w.shape, eps=e) + b) * w, "bias_before_weight"),
-        (lambda x, w, b, e: F.layer_norm(x, x.shape, eps=e) * w + b, "depends_on_too_much"),
-        (lambda x, w, b, e: normed(x, w, b, var(x).clamp(min=e).sqrt()), None),
+        (lambda x, w, b, e: F.layer_norm(x, x.shape, eps=e) * w + b, "wrong_axis"),
+        (lambda x, w, b, e: normed(x, w, b, var(x).clamp(min=e).sqrt()), "wrong_number"),
         (F.layer_norm, None),  # takes other arguments
     ],
     "rms_norm": [
@@ -218,7 +218,7 @@ WRONG = {
             lambda x, w, e: w * x / (x.norm(dim=-1, keepdim=True) / len(w) ** 0.5 + e),
             "eps_outside_root",
         ),
-        (lambda x, w, e: x * (ms(x) * len(w) + e).rsqrt() * w, "extra_step"),
+        (lambda x, w, e: x * (ms(x) * len(w) + e).rsqrt() * w, "wrong_function"),
         (lambda x, w, e: x * (ms(x) + e).rsqrt(), "argument_ignored"),
     ],
     "pre_norm_step": [
@@ -228,12 +228,13 @@ WRONG = {
         (lambda x, n, f: x + f(x), "argument_ignored"),
         (lambda x, n, f: x + f(F.layer_norm(x, x.shape[-1:])), "argument_ignored"),
         (lambda x, n, f: x + f(n(n(x))), "extra_step"),
+        (lambda x, n, f: lib.pre_norm(x, [(n, f)]), "library_shortcut"),
     ],
     "post_norm_step": [
         (step_in_place, "norm_order_swapped"),
         (lambda x, n, f: n(f(x)) + x, "norm_on_sublayer_output"),
         (lambda x, n, f: n(x + f(n(x))), "extra_step"),
-        (lambda x, n, f: n(x) + n(f(x)), None),
+        (lambda x, n, f: n(x) + n(f(x)), "norm_on_sublayer_output"),
     ],
     "answer_only_loss": [
         (ce, "labels_not_shifted"),
@@ -245,7 +246,7 @@ WRONG = {
             lambda x, ids, m: lib.token_losses(x, ids).mul(m[:, 1:]).mean(),
             "divided_by_all_positions",
         ),
-        (lambda x, ids, m: lib.answer_only_loss(x, ids, m & (ids != 0)), "extra_step"),
+        (lambda x, ids, m: lib.answer_only_loss(x, ids, m & (ids != 0)), "wrong_option"),
         (lambda x, ids, m: lib.answer_only_loss(x, ids, m.cumsum(1) > 0), "extra_step"),
         (
             lambda x, ids, m: lib.answer_only_loss(x.softmax(-1), ids, m),
@@ -254,5 +255,5 @@ WRONG = {
         (lambda x, ids, m: lib.answer_only_loss(x, ids, m)[None], "extra_step"),
     ],
     "real_token_mask": [(lambda ids, end: ~ids.eq(end), "padding_found_by_id")],
-    "half_rms_norm": [(lambda x: x / (ms(x).float() + 1e-5).sqrt() * 1.1, None)],
+    "half_rms_norm": [(lambda x: x / (ms(x).float() + 1e-5).sqrt() * 1.1, "cast_missing")],
 }

@@ -144,7 +144,7 @@ def test_progress_table():
 @pytest.mark.parametrize(
     ("place", "part", "said"),
     [
-        (0, lambda q, k, v, mask, n: v, "only your attention"),
+        (0, lambda q, k, v, mask, n: v, "your attention"),
         (0, lambda q, k, v, mask, n: v[:1], "Start with the shape"),
         (1, lambda x, w, b, eps: torch.layer_norm(x, w.shape, w, b, eps), "your RMSNorm"),
         (1, lambda x, w, b, eps: torch.layer_norm(x, w.shape, w, b), "your LayerNorm"),

@@ -34,7 +34,7 @@ def wrong_answers(exercise):
     functions = isinstance(exercise, FunctionExercise)
     return [
         (way, mistake.id)
-        for mistake, ways in getattr(exercise, "wrong", {}).items()
+        for mistake, ways in getattr(exercise, "known" if functions else "wrong", {}).items()
         for way in ways
         if callable(way) or not functions
     ]
@@ -156,7 +156,7 @@ def test_an_exercise_may_be_declared_in_one_language(language):
     half = ValueExercise(**place, right=2, why="Yes.", wrong={slip: [8]})
     choice = ChoiceExercise(**place, right="A", replies={"A": "Yes.", "B": slip})
     verdicts = [half.judge(2), half.judge(8), half.judge(5), choice.judge("A"), choice.judge("B")]
-    words = ["Yes.", "You doubled it.", "Divide.", "Yes.", "You doubled it."]
+    words = ["Yes.", "You doubled it.", "5", "Yes.", "You doubled it."]
     assert half.title == "Half" and all(
         w in v.message for w, v in zip(words, verdicts, strict=True)
     )

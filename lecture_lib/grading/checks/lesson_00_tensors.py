@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.lesson_05_block_assembly.heads import RESHAPE_WITHOUT_TRANSPOSE
 from lecture_lib.grading.diagnosis.evidence import Function
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.tensors import BLANK_OUT, GAPS, NEARBY, PICK, SIDE_BY_SIDE, TRIM
 from lecture_lib.grading.result import FAILED, Result, verdict
 from lecture_lib.grading.values import ValueExercise
 from lecture_lib.language import tr
@@ -125,6 +125,14 @@ def nearby_mask(n: int, reach: int) -> Tensor:
     return torch.ones(n, n, dtype=torch.bool).tril(reach).triu(-reach)
 
 
+ONE_ROW = ("a grid of one row", "只有一行的表格")
+SQUEEZED = (
+    "for a grid of one row, your result is not a vector with that one entry. `squeeze()` with no "
+    "argument removes every axis of size 1.",
+    "表格只有一行时，你的结果不是只含那一个元素的向量。"
+    "不带参数的 `squeeze()` 会去掉所有大小为 1 的维。",
+)
+
 EXERCISES = [
     FunctionExercise(
         id="trim_tensor",
@@ -148,6 +156,7 @@ EXERCISES = [
             Case(UNEQUAL, (torch.randn(2, 5, 7), 3)),
             Case(("a single feature", "只取一个特征"), (torch.randn(3, 4, 5), 1)),
         ],
+        options=TRIM,
     ),
     FunctionExercise(
         id="pick_from_rows",
@@ -171,6 +180,8 @@ EXERCISES = [
             Case(SMALL, (counting(2, 3), torch.tensor([2, 0]))),
             Case(UNEQUAL, (torch.randn(5, 4), torch.tensor([3, 0, 0, 2, 1]))),
         ],
+        warnings=lambda: [Case(ONE_ROW, (counting(1, 3), torch.tensor([1])), SQUEEZED)],
+        options=PICK,
     ),
     ValueExercise(
         id="broadcast_shape",
@@ -215,6 +226,7 @@ EXERCISES = [
             Case(("a longer reach", "更远的距离"), (7, 3)),
             Case(("a reach of 0", "距离为 0"), (3, 0)),
         ],
+        options=NEARBY,
         returns_mask=True,
     ),
     LeavesInputAlone(
@@ -239,6 +251,7 @@ EXERCISES = [
             Case(SMALL, (counting(1, 2, 2), torch.tensor([[True, False]]))),
             Case(UNEQUAL, (torch.randn(2, 5, 3), counting(2, 5) % 3 > 0)),
         ],
+        options=BLANK_OUT,
     ),
     FunctionExercise(
         id="gap_to_largest",
@@ -263,7 +276,7 @@ EXERCISES = [
             Case(("a single row", "只有一行"), (-torch.rand(4),)),
             Case(("four axes", "四维输入"), (torch.randn(2, 3, 4, 5),)),
         ],
-        keeps_input=True,
+        options=GAPS,
     ),
     FunctionExercise(
         id="texts_side_by_side",
@@ -282,7 +295,7 @@ EXERCISES = [
         ],
         right=lambda x: torch.cat(list(x), dim=-1),
         cases=lambda: [Case(SMALL, (counting(2, 2, 2),)), Case(UNEQUAL, (torch.randn(3, 5, 4),))],
-        wrong={RESHAPE_WITHOUT_TRANSPOSE: [lambda x: x.reshape(x.shape[1], -1)]},
+        options=SIDE_BY_SIDE,
     ),
     ValueExercise(
         id="module_weight_count",

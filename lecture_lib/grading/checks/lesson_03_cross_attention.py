@@ -6,42 +6,20 @@ import torch
 from torch import Tensor
 
 from lecture_lib.grading.checks.lesson_01_causal_mask.attention import masked_attention
-from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.exercise import ProseQuestion
 from lecture_lib.grading.finite_fill import AttentionExercise
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
+from lecture_lib.grading.mistakes.attention import CROSS
+from lecture_lib.grading.mistakes.masks import (
+    AXES_SWAPPED,
+    CAUSAL_CROSS_ATTENTION,
+    PADDING_VISIBLE,
+    SOURCE_PADDING,
+)
 from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExercise
 
 NOTEBOOK = "03_cross_attention"
-
-CAUSAL_CROSS_ATTENTION = Mistake(
-    "causal_cross_attention",
-    ("Causal mask on the source", "对源句用了因果掩码"),
-    (
-        "A causal rule hides part of the source. But the source is not what is being predicted, "
-        "and it is all there before the first target token is generated.",
-        "因果规则遮住了源句的一部分。可源句并不是要预测的内容，"
-        "生成第一个目标 token 之前它就已经完整存在了。",
-    ),
-)
-PADDING_VISIBLE = Mistake(
-    "padding_visible",
-    ("Padding can be seen", "填充位置可见"),
-    (
-        "The padding can be seen. It would take a share of the weight, so a sentence's result "
-        "would depend on the lengths of the other sentences in its batch.",
-        "填充位置是可见的。它会分走一部分权重，于是一句话的结果就取决于同一批次中其他句子的长度。",
-    ),
-)
-AXES_SWAPPED = Mistake(
-    "queries_and_keys_swapped",
-    ("Source and target swapped", "源句和目标句弄反了"),
-    (
-        "Source and target have changed places. The target gives the queries, and there is "
-        "one row of weights and one output for each query.",
-        "源句和目标句的角色反了。查询来自目标句；每个查询对应一行权重和一个输出。",
-    ),
-)
 
 
 def visibility(diagonal: int = 3, n_seen: int = 3, inverted: bool = False) -> Tensor:
@@ -204,16 +182,8 @@ EXERCISES = [
         ],
         right=source_mask,
         cases=mask_cases,
+        options=SOURCE_PADDING,
         returns_mask=True,
-        wrong={
-            MASK_FLIPPED: [lambda *a: ~source_mask(*a)],
-            CAUSAL_CROSS_ATTENTION: [
-                lambda *a: source_mask(*a).tril(),
-                lambda n, t, s: source_mask(n, t, s).tril(s - t),
-            ],
-            PADDING_VISIBLE: [lambda *a: torch.ones_like(source_mask(*a))],
-            AXES_SWAPPED: [lambda *a: source_mask(*a).mT],
-        },
     ),
     AttentionExercise(
         id="consult_source",
@@ -234,13 +204,9 @@ EXERCISES = [
         ],
         right=consult,
         cases=consult_cases,
+        options=CROSS,
         from_qkv=consult_arguments,
         given=partial(broken_consult, True, True),
-        wrong={
-            CAUSAL_CROSS_ATTENTION: [partial(broken_consult, True, False)],
-            PADDING_VISIBLE: [partial(broken_consult, False, True)],
-            MASK_FLIPPED: [lambda target, source, real, *w: consult(target, source, ~real, *w)],
-        },
     ),
 ]
 

@@ -3,40 +3,18 @@
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.lesson_04_norm_ordering.norms import MEAN_SUBTRACTED
-from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.blocks import (
+    NEOX,
+    OLMO2,
+    TRUSTED_THE_NAME,
+)
+from lecture_lib.grading.mistakes.norms import GEMMA_NORM
 from lecture_lib.grading.parts import Part
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
+from lecture_lib.nn.block import RMSNorm, parallel
 
 NOTEBOOK = "10_reading_real_source"
-
-# fmt: off
-TRUSTED_THE_NAME = Mistake(
-    "norm_placed_by_name", ("A norm placed by its name", "按名字猜归一化的位置"),
-    ("You put a norm where its name, or another family, suggests. Find the line that calls it in "
-     "this family: what goes in, and where does the result go?",
-     "你是按名字，或者按其他系列的习惯，来安排归一化的位置的。请在这个系列的源码里找到调用它的那一行："
-     "传进去的是什么？结果又去了哪里？"),
-)
-NORM_AROUND_SUM = Mistake(
-    "norm_around_sum", ("The norm is around the sum", "归一化套在了相加的外面"),
-    ("That is Post-Norm. In the source, is the residual added before the norm is called, or after?",
-     "这是 Post-Norm。在源码里，残差是在调用归一化之前加的，还是之后加的？"),
-)
-NOT_PARALLEL = Mistake(
-    "sublayers_in_series", ("The sublayers run one after the other", "两个子层写成了先后运行"),
-    ("That is the branch for `use_parallel_residual=False`. In the other, what does the "
-     "feed-forward network's norm read?",
-     "这是 `use_parallel_residual=False` 的那个分支。在另一个分支里，前馈网络的归一化读的是什么？"),
-)
-PLAIN_SCALE = Mistake(
-    "scale_not_offset", ("The scale is used as it is stored", "直接用了存下来的缩放"),
-    ("That is LLaMA's RMSNorm. Look at what Gemma's weight starts as, and at what is done to it "
-     "before the product.",
-     "这是 LLaMA 的 RMSNorm。看看 Gemma 的 weight 初始值是多少，相乘之前又对它做了什么。"),
-)
-# fmt: on
 
 
 def block_cases() -> list[Case]:
@@ -46,20 +24,19 @@ def block_cases() -> list[Case]:
         Part("a norm to length 1", lambda x: x / x.norm(dim=-1, keepdim=True)),
         Part("a norm to length 2", lambda x: 2 * x / x.norm(dim=-1, keepdim=True)),
     )
+    # A plain norm undoes an earlier one, and would hide a norm that is applied twice.
+    weighted = (
+        Part("a norm with weights", lambda x: parts[2](x) * torch.tensor([1.0, 2.0, -0.5])),
+        Part("a norm with other weights", lambda x: parts[2](x) * torch.tensor([3.0, -1.0, 1.5])),
+    )
     return [
         Case(("two tokens", "两个 token"), (torch.tensor([[3.0, 4.0], [0.0, 2.0]]), *parts)),
         Case(("a batch", "一批输入"), (torch.randn(2, 5, 3), *parts)),
+        Case(
+            ("norms with trained weights", "带有训练过的权重的归一化"),
+            (torch.randn(2, 4, 3), *parts[:2], *weighted),
+        ),
     ]
-
-
-def in_series(x: Tensor, attend: Part, ffn: Part, first: Part, second: Part) -> Tensor:
-    x = x + attend(first(x))
-    return x + ffn(second(x))
-
-
-def around_sums(x: Tensor, attend: Part, ffn: Part, first: Part, second: Part) -> Tensor:
-    x = first(x + attend(x))
-    return second(x + ffn(x))
 
 
 def olmo2_block(
@@ -129,7 +106,7 @@ EXERCISES = [
         hints=[FOLLOW_X],
         right=olmo2_block,
         cases=block_cases,
-        wrong={TRUSTED_THE_NAME: [in_series], NORM_AROUND_SUM: [around_sums]},
+        options=OLMO2,
     ),
     FunctionExercise(
         id="neox_block",
@@ -139,8 +116,9 @@ EXERCISES = [
         hints=[FOLLOW_X],
         right=neox_block,
         cases=block_cases,
+        options=NEOX,
+        forbidden=[parallel],
         wrong={
-            NOT_PARALLEL: [in_series],
             TRUSTED_THE_NAME: [lambda x, attend, ffn, a, b: x + b(attend(a(x))) + ffn(x)],
         },
     ),
@@ -166,10 +144,8 @@ EXERCISES = [
                 (torch.randn(2, 5, 3), torch.randn(3), 0.5),
             ),
         ],
-        wrong={
-            PLAIN_SCALE: [lambda x, weight, eps: gemma_norm(x, weight - 1, eps)],
-            MEAN_SUBTRACTED: [lambda x, w, eps: gemma_norm(x - x.mean(-1, keepdim=True), w, eps)],
-        },
+        options=GEMMA_NORM,
+        forbidden=[RMSNorm.forward],
     ),
     ValueExercise(
         id="norm_roles",

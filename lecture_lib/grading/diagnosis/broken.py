@@ -41,9 +41,16 @@ AXIS_LENGTH = general(
 )
 NAN = general(
     "nan_produced", ("NaN in the result", "结果里有 NaN"),
-    "NaN appears here. It comes from 0 × ∞, ∞ − ∞, 0 / 0, the root of a negative number, or a "
-    "softmax over a row that is all −∞.",
-    "NaN 是在这里出现的。它来自 0 × ∞、∞ − ∞、0 / 0、负数开方，或者对一整行 −∞ 做 softmax。",
+    "Your result has NaN (not a number) in it. {why}",
+    "你的结果里有 NaN（非数）。{why}",
+)
+SAME_LIST = general(
+    "rows_are_one_list", ("Every row is the same list", "每一行都是同一个列表"),
+    "Every row of your nested list is the same list object, so writing to one row writes to all. "
+    "`[row] * n` repeats one list. A comprehension, `[... for _ in range(n)]`, makes n new ones.",
+    "嵌套列表的每一行都是同一个列表对象，改动一行，就等于改动了所有行。"
+    "`[row] * n` 只是把同一个列表重复 n 次；"
+    "列表推导式 `[... for _ in range(n)]` 才会新建 n 个列表。",
 )
 RANDOM = general(
     "result_is_random", ("The result is random", "结果是随机的"),
@@ -53,36 +60,33 @@ RANDOM = general(
 )
 FACTOR = general(
     "constant_factor", ("Off by a constant factor", "差了一个常数倍"),
-    "On the input below, your result is {factor} times the correct one. Look for a sum instead of "
-    "a mean, a division by the wrong count, or a step that is done twice.",
-    "在这个输入上，你的结果是正确值的 {factor} 倍。请找一找：是不是把均值写成了求和，"
-    "除数取错了，或者某一步做了两遍。",
+    "On the input below, your result is {factor} times the correct one. Which of the sizes or "
+    "counts in that input could make this number?",
+    "在下面的输入上，你的结果是正确值的 {factor} 倍。这个倍数和输入里的哪个大小或个数有关？",
 )
 OFFSET = general(
     "constant_offset", ("Off by a constant", "差了一个常数"),
-    "Every number of your result is off by {offset} here. Where does your counting start, and what "
-    "is added or subtracted at the end?",
-    "在这个输入上，你的每个数都差了 {offset}。你是从几开始数的？最后加上或减去了什么？",
+    "On the input below, every number of your result is off by the same amount, {offset}.",
+    "在下面的输入上，你的每个数都差了同一个值：{offset}。",
 )
 ROW_FACTOR = general(
-    "wrong_divisor", ("Each row divided by the wrong amount", "每一行的除数不对"),
-    "Each row of your result is a multiple of the correct row. So the mistake is in what you "
-    "divide each row by: compare that with the formula.",
-    "你的结果每一行都与正确结果相差一个倍数。问题出在每一行的除数上，请对照公式检查。",
+    "wrong_divisor", ("Each row off by a factor", "每一行都差了一个倍数"),
+    "Each row of your result is a multiple of the correct row, so only its size is wrong. Compare "
+    "the number that scales each row with the formula.",
+    "你的结果每一行都与正确结果相差一个倍数，也就是说只有大小不对。"
+    "请对照公式，检查用来缩放每一行的那个数。",
 )
 REARRANGED = general(
     "entries_rearranged", ("Correct numbers in the wrong places", "数都对，位置不对"),
-    "You have the correct numbers in the wrong places. A reshape only groups the numbers "
-    "differently, and keeps their order. Try `torch.arange` as the input, and follow where each "
-    "number goes.",
-    "数都是对的，只是放错了位置。reshape 只会按原来的顺序把数重新分组。"
-    "请用 `torch.arange` 当输入，看看每个数去了哪里。",
+    "You have the correct numbers in the wrong places. Take the input below, and follow where each "
+    "number goes at each of your steps.",
+    "数都是对的，只是放错了位置。请拿下面的输入，看看每个数在你的每一步里去了哪里。",
 )
 WRONG_PICK = general(
     "wrong_entries_picked", ("The wrong entries picked out", "取错了元素"),
-    "Your result is made of entries of `{name}`, but of the wrong ones: the indices, or the sizes "
-    "of your slices, are wrong. Try `torch.arange` as the input, and see which entries you get.",
-    "你的结果确实取自 `{name}`，但取错了：下标或切分的大小不对。"
+    "Your result is made of entries of `{name}`, but not of the correct ones in the correct "
+    "places. Try `torch.arange` as the input, and see which entries you get.",
+    "你的结果确实取自 `{name}`，但取到的元素或它们的位置不对。"
     "请用 `torch.arange` 当输入，看看你取到的是哪些。",
 )
 NOT_SUMMING = general(
@@ -95,31 +99,27 @@ NOT_SUMMING = general(
 REACH = general(
     "depends_on_too_much", ("An output depends on what it must not", "输出依赖了不该依赖的输入"),
     "Changing `{name}{where}` changes your output at {target}, which must not depend on it. "
-    "Something mixes along that axis: a sum, a mean or a reshape across it, or a mask that hides "
-    "too little.",
+    "Follow that part of the input through your steps, and find where it reaches this output.",
     "改动 `{name}{where}`，你在 {target} 处的输出就变了，而它本不该依赖这部分输入。"
-    "有运算沿这一维做了混合：可能是跨过它的求和、均值或变形，也可能是掩码没有挡住。",
+    "请跟着这部分输入一步步看，找出它是在哪一步影响到这个输出的。",
 )
 BLIND = general(
     "depends_on_too_little", ("An output misses part of its input", "输出漏掉了一部分输入"),
-    "Changing `{name}{where}` should change the output at {target}, and in yours it does not. That "
-    "part is cut off by a slice, a loop that stops early, or a mask that hides too much.",
-    "改动 `{name}{where}` 本应改变 {target} 处的输出，你的却没有变。"
-    "这部分输入被漏掉了：可能是切片切掉了它，循环提前结束，或者掩码挡得太多。",
+    "Changing `{name}{where}` should change the output, and yours stays exactly the same. That "
+    "part of the input is never used.",
+    "改动 `{name}{where}` 本应改变输出，你的输出却完全没有变：这部分输入根本没有用上。",
 )
 LOOSE = general(
     "mask_too_loose", ("True where it should be False", "该是 False 的地方成了 True"),
     "Some entries are True that should be False, such as the one at {target}. The rest are "
-    "correct. A condition is missing or too loose. Which one should make that entry False?",
-    "该是 True 的都对，但还多出了一些，例如 {target} 处。有个条件漏了，或者放得太宽。"
-    "是哪个条件应当排除这一格？",
+    "correct. Which rule of the task makes that entry False?",
+    "该是 True 的都对，但还多出了一些，例如 {target} 处。题目里的哪条规则要求这一格是 False？",
 )
 STRICT = general(
     "mask_too_strict", ("False where it should be True", "该是 True 的地方成了 False"),
     "Some entries are False that should be True, such as the one at {target}. The rest are "
-    "correct. A condition is extra or too strict. Which of yours makes that entry False?",
-    "该是 False 的都对，但还多挡了一些，例如 {target} 处。你多加了一个条件，或者条件太严。"
-    "是你的哪个条件排除了这一格？",
+    "correct. Which of your steps makes that entry False?",
+    "该是 False 的都对，但还多挡了一些，例如 {target} 处。是你的哪一步让这一格成了 False？",
 )
 NEGATED = general(
     "result_inverted", ("Every True and False exchanged", "True 和 False 全反了"),
@@ -136,8 +136,7 @@ VARIES = general(
 )
 NOT_CENTRED = general(
     "mean_not_removed", ("The mean is not removed", "均值没有减掉"),
-    "Adding the same number to all of `{name}` should change nothing, and it changes your result. "
-    "Subtract the mean from the whole of `{name}` first, with brackets, and divide afterwards.",
-    "给 `{name}` 的每个数加上同一个数，结果本不该变，你的却变了。"
-    "要先从整个 `{name}` 里减去均值（注意加括号），再做除法。",
+    "The mean is not subtracted everywhere. Both the vector that you divide and its variance must "
+    "be taken after that.",
+    "均值没有在每一处都减掉。被除的向量和它的方差，都要在减去均值之后再算。",
 )

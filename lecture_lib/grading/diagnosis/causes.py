@@ -21,7 +21,9 @@ DIAGNOSES = [
     exceptions.telling_exception,
     properties.randomness,
     properties.negation,
-    repairs.one_repair,
+    properties.only_nan,
+    properties.shared_rows,
+    repairs.repair,
     exceptions.other_exception,
     properties.wrong_shape,
     properties.nan,
@@ -32,7 +34,6 @@ DIAGNOSES = [
     properties.row_sums,
     properties.simple_relation,
     properties.reach,
-    properties.centring,
     properties.row_factor,
 ]
 

@@ -105,7 +105,7 @@ def reduced(step: Step, axis: int | None, keep: bool) -> Tensor:
     options = {k: v for k, v in step.options.items() if k in ("correction", "unbiased", "p")}
     if step.name in ("max", "min") and len(step.operands) == 1:
         return getattr(torch, f"a{step.name}")(step.arguments[0], axis, keep)
-    return step.function(step.arguments[0], dim=axis, keepdim=keep, **options)
+    return step.call(step.arguments[0], dim=axis, keepdim=keep, **options)
 
 
 def axes(step: Step) -> Iterator[Candidate]:
@@ -234,7 +234,7 @@ def orders(step: Step) -> Iterator[Candidate]:
         yield Candidate(
             operation_mistakes.ORDER,
             (step.name, i, j),
-            lambda s, i=i, j=j: s.function(*swapped(s.arguments, i, j), **s.options),
+            lambda s, i=i, j=j: s.call(*swapped(s.arguments, i, j), **s.options),
         )
     for (place, i, _), (other, j, _) in combinations(entries(step), 2):
         if place == other:

@@ -1,6 +1,6 @@
 """What a diagnosis starts from, and what it hands back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,11 +21,21 @@ def general(name: str, title: Text, english: str, chinese: str) -> Mistake:
     return GENERAL_MISTAKES[-1]
 
 
+@dataclass(frozen=True)
+class Fitted:
+    """A mistake with an unknown in it, such as "some other scale".
+
+    `closest(got, *arguments)` returns what that mistake could give that is nearest to `got`.
+    """
+
+    closest: Function
+
+
 class Trial(NamedTuple):
     """The answer on one case."""
 
     about: Text
-    clue: Text  # to say if no cause is found
+    clue: Text | None  # to say if no cause is found
     arguments: tuple[Any, ...]
     right: np.ndarray
     got: Outcome
@@ -43,6 +53,8 @@ class Evidence:
     run: Callable[[Function, Sequence[Any]], Outcome]  # on copies of the arguments
     trials: Sequence[Trial]
     returns_mask: bool
+    wrong: Mapping[Mistake, Sequence[Function | Fitted]]  # those with an id of their own
+    together: Callable[[int], Iterable[tuple[list[Mistake], Function]]]  # n mistakes at once
 
     @property
     def misses(self) -> list[Trial]:
@@ -55,3 +67,4 @@ class Cause(NamedTuple):
     line: Line | None = None
     trial: Trial | None = None  # where it shows, if not on the first miss
     proven: bool = False  # changing that line alone makes the answer pass
+    is_one_of_several: bool = False

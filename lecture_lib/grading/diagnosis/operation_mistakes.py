@@ -120,3 +120,8 @@ MISSING = general(
     "A step of the formula is missing here. Where should `{what}` be used?",
     "这里漏掉了公式中的一步。`{what}` 应当出现在哪里？",
 )
+MISPLACED = general(
+    "step_misplaced", ("A step in the wrong place", "有一步做错了位置"),
+    "`{what}` is applied in the wrong place. Compare the order of your steps with the formula.",
+    "`{what}` 用错了位置。请对照公式，检查各个步骤的先后顺序。",
+)

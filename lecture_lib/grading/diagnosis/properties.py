@@ -1,5 +1,6 @@
 """Properties that the right function has and the answer lacks: of its shape, values and reach."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,7 +13,9 @@ from lecture_lib.grading.arrays import wrong_shape as shape_words
 from lecture_lib.grading.diagnosis import broken
 from lecture_lib.grading.diagnosis.evidence import Cause, Evidence, Function, Trial
 from lecture_lib.grading.diagnosis.repairs import watched
+from lecture_lib.grading.diagnosis.steps import Step
 from lecture_lib.grading.parts import Part
+from lecture_lib.language import tr
 
 
 def arrays(evidence: Evidence) -> Iterator[tuple[Trial, np.ndarray]]:
@@ -90,10 +93,59 @@ def randomness(evidence: Evidence) -> Cause | None:
     return None
 
 
+def why_nan(step: Step) -> str:
+    """What the first step that gave NaN did."""
+    infinite = any(tensor.isinf().any() for tensor in step.tensors) or any(
+        isinstance(value, float) and math.isinf(value) for value in step.operands.values()
+    )
+    if step.name in ("mul", "matmul", "einsum") and infinite:
+        return tr("This line computes 0 × ∞.", "这一行算了 0 × ∞。")
+    if step.name in ("add", "sub", "rsub") and infinite:
+        return tr(
+            "This line subtracts an infinity from itself, as in (−∞) − (−∞).",
+            "这一行让两个无穷大相互抵消，例如 (−∞) − (−∞)。",
+        )
+    if step.name == "div":
+        return tr("This line computes 0 / 0 or ∞ / ∞.", "这一行算了 0 / 0 或 ∞ / ∞。")
+    if "softmax" in step.name and infinite:
+        return tr(
+            "This line takes a softmax of scores that are all −∞, or that include +∞.",
+            "这一行做 softmax 的分数全是 −∞，或者含有 +∞。",
+        )
+    if step.name in ("sqrt", "rsqrt", "log", "pow"):
+        return tr(
+            "This line takes the root or the logarithm of a negative number.",
+            "这一行对负数开方或取了对数。",
+        )
+    return tr("It first appears in this line.", "它最先出现在这一行。")
+
+
 def nan(evidence: Evidence) -> Cause | None:
     for trial, got in arrays(evidence):
-        if np.isnan(got).any() and (line := watched(evidence, trial, {})[1].first_nan):
-            return Cause(broken.NAN, line=line, trial=trial)
+        if np.isnan(got).any() and (first := watched(evidence, trial, {})[1].first_nan):
+            return Cause(broken.NAN, {"why": why_nan(first[0])}, first[1], trial)
+    return None
+
+
+def only_nan(evidence: Evidence) -> Cause | None:
+    """Every number that the answer does give is right, so NaN is the mistake and no symptom."""
+    found = list(arrays(evidence))
+    rest = [agree(trial.right, got, trial.tolerance) for trial, got in found]
+    if len(found) == len(evidence.misses) < len(evidence.trials) and all(rest):
+        return nan(evidence)
+    return None
+
+
+def shared_rows(evidence: Evidence) -> Cause | None:
+    def is_repeated(rows: Any) -> bool:
+        many = isinstance(rows, list) and len(rows) > 1 and isinstance(rows[0], list)
+        return many and all(row is rows[0] for row in rows)
+
+    for trial, got in arrays(evidence):
+        if got.ndim > 1 and not np.diff(got, axis=-2).any() and np.diff(trial.right, axis=-2).any():
+            for step, line in watched(evidence, trial, {})[1].seen.values():
+                if any(map(is_repeated, step.arguments)):
+                    return Cause(broken.SAME_LIST, line=line, trial=trial)
     return None
 
 
@@ -195,21 +247,6 @@ def row_sums(evidence: Evidence) -> Cause | None:
     return None
 
 
-def centring(evidence: Evidence) -> Cause | None:
-    def ignores_shift(function: Function, trial: Trial, before: np.ndarray) -> bool:
-        after = rerun(evidence, function, trial, 0, trial.arguments[0] + 1)
-        return after is None or agree(after, before, 1e-2)
-
-    found = [(trial, got) for trial, got, place, _ in float_arguments(evidence) if place == 0]
-    if found and all(
-        t.right.ndim and ignores_shift(evidence.right, t, t.right) for t in evidence.trials
-    ):
-        for trial, got in found:
-            if not ignores_shift(evidence.answer, trial, got):
-                return Cause(broken.NOT_CENTRED, {"name": evidence.parameters[0]}, trial=trial)
-    return None
-
-
 def reach(evidence: Evidence) -> Cause | None:
     """Change one slice of one argument, and compare which outputs move."""
     missing = None
@@ -229,8 +266,9 @@ def reach(evidence: Evidence) -> Cause | None:
                 is_rule = value.dim() > 1 and (should == 0).mean() > 0.2 and trial.right.all()
                 if is_rule and (leak := (should == 0) & (does > 1e-2)).sum() > 2:
                     return Cause(broken.REACH, details | {"target": first_place(leak)}, trial=trial)
-                if missing is None and (gap := (should > 1e-2) & (does == 0)).any():
-                    missing = Cause(
-                        broken.BLIND, details | {"target": first_place(gap)}, trial=trial
-                    )
+                if missing is None and (should > 1e-2).any() and not does.any():
+                    # A ReLU can hide a change in one direction, but not in both.
+                    edited.select(axis, index).copy_(-10 * edited.select(axis, index))
+                    if np.array_equal(rerun(evidence, evidence.answer, trial, place, edited), got):
+                        missing = Cause(broken.BLIND, details, trial=trial)
     return missing

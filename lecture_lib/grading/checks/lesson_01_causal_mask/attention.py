@@ -7,18 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.finite_fill import AttentionExercise
+from lecture_lib.grading.finite_fill import TORCH_ATTENTION, AttentionExercise
 from lecture_lib.grading.functions import Case, Fitted
 from lecture_lib.grading.mask_mistakes import (
     DIAGONAL_HIDDEN,
     MASK_ADDED_AS_ONES,
     MASK_AFTER_SOFTMAX,
     MASK_FLIPPED,
-    MASK_IGNORED,
-    MASK_MULTIPLIED,
     SCALE_WRONG,
     SOFTMAX_WRONG_AXIS,
 )
+from lecture_lib.grading.mistakes.attention import MASKED
 from lecture_lib.nn.attention import attention, causal_mask
 
 
@@ -174,17 +173,16 @@ EXERCISES = [
         ],
         right=masked_attention,
         cases=cases,
+        options=MASKED,
+        ready_made=TORCH_ATTENTION,
         from_qkv=lambda q, k, v: (q, k, v, causal_mask(2)),
         forbidden=[attention],
         warnings=lambda: [LARGE_SCORES],
         wrong={
             MASK_FLIPPED: [partial(with_mask, how) for how in ("inverted", "transposed", "upper")],
             DIAGONAL_HIDDEN: [partial(with_mask, how) for how in ("no diagonal", "below")],
-            MASK_IGNORED: [lambda q, k, v, mask: scores(q, k).softmax(-1) @ v],
-            MASK_MULTIPLIED: [lambda q, k, v, mask: (scores(q, k) * mask).softmax(-1) @ v],
             MASK_ADDED_AS_ONES: [
-                lambda q, k, v, mask: (scores(q, k) + mask).softmax(-1) @ v,
-                lambda q, k, v, mask: (scores(q, k) + mask / q.shape[-1] ** 0.5).softmax(-1) @ v,
+                lambda q, k, v, mask: (scores(q, k) + mask / q.shape[-1] ** 0.5).softmax(-1) @ v
             ],
             MASK_AFTER_SOFTMAX: [partial(filled_late, x) for x in (0, -math.inf, -1e9, -1e4)],
             SOFTMAX_WRONG_AXIS: [

@@ -13,6 +13,7 @@ from lecture_lib.grading.mask_mistakes import (
     MASK_IGNORED,
     MASK_MULTIPLIED,
 )
+from lecture_lib.grading.mistakes.attention import RESCALED
 from lecture_lib.grading.value_remarks import Bounds
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 
@@ -146,10 +147,7 @@ EXERCISES = [
         ],
         right=repair_weights,
         cases=repair_cases,
-        wrong={
-            MASK_AFTER_SOFTMAX: [lambda weights, mask: weights * mask],
-            MASK_FLIPPED: [lambda weights, mask: repair_weights(weights, ~mask)],
-        },
+        options=RESCALED,
     ),
 ]
 

@@ -4,29 +4,13 @@ import torch
 from torch import Tensor
 
 from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import READS_BOTH_WAYS
-from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.exercise import ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN
+from lecture_lib.grading.mistakes.losses import LAST_TOKEN
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 
 NOTEBOOK = "02_three_architectures"
-
-READ_AT_FIRST_TOKEN = Mistake(
-    "read_at_first_token",
-    ("Read at the first token", "在第一个 token 处读取"),
-    (
-        "You read the first position, as BERT does. In a decoder that position has seen one token.",
-        "你像 BERT 那样读了第一个位置。可在解码器里，这个位置只见过一个 token。",
-    ),
-)
-READ_AT_PADDING = Mistake(
-    "read_at_padding",
-    ("Read at the padding", "读到了填充位置"),
-    (
-        "You read the last column of every row. In a shorter text, that column is padding.",
-        "你对每一行都读了最后一列。对较短的文本来说，那一列是填充。",
-    ),
-)
 
 
 def last_token_vectors(hidden: Tensor, lengths: Tensor) -> Tensor:
@@ -125,10 +109,7 @@ EXERCISES = [
         ],
         right=last_token_vectors,
         cases=cases,
-        wrong={
-            READ_AT_FIRST_TOKEN: [lambda hidden, lengths: hidden[:, 0]],
-            READ_AT_PADDING: [lambda hidden, lengths: hidden[:, -1]],
-        },
+        options=LAST_TOKEN,
     ),
 ]
 

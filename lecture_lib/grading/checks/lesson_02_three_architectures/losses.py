@@ -6,70 +6,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.exercise import ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.losses import (
+    ANSWER_LOSS,
+    LABELS_NOT_SHIFTED,
+    LOSS_MASK_OFF_BY_ONE,
+    SHIFTED_BACKWARDS,
+    SHIFTED_TWICE,
+)
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 from lecture_lib.nn.losses import token_losses
 
 NOTEBOOK = "02_three_architectures"
 
-LABELS_NOT_SHIFTED = Mistake(
-    "labels_not_shifted",
-    ("Labels not shifted", "标签没有移位"),
-    (
-        "Each position is scored against its own token, which rewards copying the input. Which "
-        "token do the logits at position t predict?",
-        "每个位置都在拿它自己的 token 当标签，这等于奖励模型照抄输入。"
-        "位置 t 的 logits 预测的是哪个 token？",
-    ),
-)
-LOSS_MASK_OFF_BY_ONE = Mistake(
-    "loss_mask_off_by_one",
-    ("Loss mask off by one", "损失掩码错开了一位"),
-    (
-        "The answer mask is off by one position. It marks the tokens that are predicted, not the "
-        "positions that predict them. Which position predicts the answer's first token?",
-        "回答掩码错开了一位。它标出的是被预测的 token，而不是做预测的位置。"
-        "回答的第一个 token 是由哪个位置预测的？",
-    ),
-)
-MEAN_OF_MEANS = Mistake(
-    "mean_of_means",
-    ("Mean of each row's mean", "对各行的平均再取平均"),
-    (
-        "You average each row and then average the rows, so a token in a short answer counts for "
-        "more than one in a long answer. Every scored token in the batch should count the same.",
-        "你先对每一行取平均，再对各行取平均，于是短回答里的 token 比长回答里的分量更重。"
-        "整个批次中每个计分的 token 应当分量相同。",
-    ),
-)
 # fmt: off
-SOFTMAX_TWICE = Mistake(
-    "softmax_before_cross_entropy",
-    ("Softmax before `cross_entropy`", "在 `cross_entropy` 之前做了 softmax"),
-    ("`cross_entropy` takes the softmax itself, so it needs raw logits. Given probabilities, it "
-     "takes a second softmax, and even a perfect prediction keeps a high loss.",
-     "`cross_entropy` 自己会做 softmax，所以要传原始的 logits。传入概率，就等于做了两次 softmax，"
-     "预测再完美，损失也降不下去。"),
-)
-DIVIDED_BY_ALL = Mistake(
-    "divided_by_all_positions", ("Divided by all the positions", "除以了全部位置的个数"),
-    ("The unscored tokens add 0 to your sum, but still count in the mean. Divide by the number of "
-     "tokens that are scored.",
-     "不计分的 token 对总和没有贡献，却仍然算进了分母。应当除以计分的 token 个数。"),
-)
-SHIFTED_TWICE = Mistake(
-    "shifted_twice", ("Labels shifted twice", "标签移位了两次"),
-    ("Each position is scored against the token two ahead. The shift by one is made twice: make it "
-     "in one place only.",
-     "每个位置的标签成了后面第二个 token：移位做了两次。只在一处做就够了。"),
-)
-SHIFTED_BACKWARDS = Mistake(
-    "shifted_backwards", ("Labels shifted the wrong way", "标签移位的方向反了"),
-    ("Each position is scored against the token before it. The logits lose their last position, "
-     "and the labels their first.",
-     "每个位置的标签成了前一个 token。应当去掉 logits 的最后一个位置、标签的第一个位置。"),
-)
 # fmt: on
 
 
@@ -83,11 +34,6 @@ def shifted(logits: Tensor, ids: Tensor) -> Tensor:
 
 def answer_only_loss(logits: Tensor, ids: Tensor, answer_mask: Tensor) -> Tensor:
     return shifted(logits, ids)[answer_mask[:, 1:]].mean()
-
-
-def mean_of_means(logits: Tensor, ids: Tensor, answer_mask: Tensor) -> Tensor:
-    scored = answer_mask[:, 1:]
-    return ((shifted(logits, ids) * scored).sum(1) / scored.sum(1)).mean()
 
 
 def flags(*rows: str) -> Tensor:
@@ -228,34 +174,18 @@ EXERCISES = [
         ],
         right=answer_only_loss,
         cases=cases,
+        options=ANSWER_LOSS,
         warnings=row_without_answer,
         forbidden=[token_losses],
         wrong={
-            LABELS_NOT_SHIFTED: [
-                lambda x, ids, m: losses(x, ids)[m].mean(),
-                lambda x, ids, m: losses(x, ids)[:, :-1][m[:, :-1]].mean(),
-                lambda x, ids, m: losses(x, ids)[:, :-1][m[:, 1:]].mean(),
-            ],
+            LABELS_NOT_SHIFTED: [lambda x, ids, m: losses(x, ids)[:, :-1][m[:, 1:]].mean()],
             LOSS_MASK_OFF_BY_ONE: [
-                lambda x, ids, m: shifted(x, ids)[m[:, :-1]].mean(),
                 lambda x, ids, m: shifted(x, ids)[m[:, :-1]].sum() / m.sum(),
                 lambda x, ids, m: shifted(x, ids)[m[:, :-1] & m[:, 1:]].mean(),
                 lambda x, ids, m: shifted(x, ids)[:, :-1][m[:, 2:]].mean(),
             ],
-            MEAN_OF_MEANS: [mean_of_means],
-            SOFTMAX_TWICE: [lambda x, ids, m: answer_only_loss(x.softmax(-1), ids, m)],
-            DIVIDED_BY_ALL: [
-                lambda x, ids, m: (shifted(x, ids) * m[:, 1:]).mean(),
-                lambda x, ids, m: (shifted(x, ids) * m[:, 1:]).sum() / m.numel(),
-            ],
-            SHIFTED_TWICE: [
-                lambda x, ids, m: losses(x[:, :-2], ids[:, 2:])[m[:, 2:]].mean(),
-                lambda x, ids, m: losses(x[:, :-2], ids[:, 2:])[m[:, 1:-1]].mean(),
-            ],
-            SHIFTED_BACKWARDS: [
-                lambda x, ids, m: losses(x[:, 1:], ids[:, :-1])[m[:, 1:]].mean(),
-                lambda x, ids, m: losses(x[:, 1:], ids[:, :-1])[m[:, :-1]].mean(),
-            ],
+            SHIFTED_TWICE: [lambda x, ids, m: losses(x[:, :-2], ids[:, 2:])[m[:, 1:-1]].mean()],
+            SHIFTED_BACKWARDS: [lambda x, ids, m: losses(x[:, 1:], ids[:, :-1])[m[:, 1:]].mean()],
         },
     ),
 ]

@@ -6,8 +6,9 @@ from torch import Tensor
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
 from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED
+from lecture_lib.grading.mistakes.masks import PACKED
 from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExercise
-from lecture_lib.nn.attention import causal_mask, prefix_mask
+from lecture_lib.nn.attention import prefix_mask
 
 NOTEBOOK = "02_three_architectures"
 
@@ -37,24 +38,6 @@ PREFIX_LEFT_CAUSAL = Mistake(
         "starts, so its tokens may all see each other.",
         "你的提示部分和回答一样，仍然是单向的。"
         "生成开始之前提示就已经完整给出，它的各个 token 可以互相看到。",
-    ),
-)
-DOCUMENTS_MIXED = Mistake(
-    "documents_mixed",
-    ("One document sees another", "不同文档互相可见"),
-    (
-        "Your mask is causal, but a token still sees the earlier documents in the row.",
-        "你的掩码是因果的，但 token 仍然看得到同一行里排在前面的其他文档。",
-    ),
-)
-FUTURE_VISIBLE = Mistake(
-    "future_visible",
-    ("Causal rule left out", "漏掉了因果规则"),
-    (
-        "The causal rule is missing: tokens can see later tokens, which are their own labels. A "
-        "key must meet both conditions to be seen.",
-        "因果规则不见了：token 看得到后面的 token，而那正是它们的标签。"
-        "一个键要同时满足两个条件才可见。",
     ),
 )
 
@@ -191,13 +174,8 @@ EXERCISES = [
         ],
         right=packed_mask,
         cases=packed_cases,
+        options=PACKED,
         returns_mask=True,
-        wrong={
-            MASK_FLIPPED: [lambda d: ~packed_mask(d), lambda d: packed_mask(d).T],
-            DIAGONAL_HIDDEN: [lambda d: packed_mask(d).tril(-1)],
-            DOCUMENTS_MIXED: [lambda d: causal_mask(len(d))],
-            FUTURE_VISIBLE: [same_document],
-        },
     ),
 ]
 

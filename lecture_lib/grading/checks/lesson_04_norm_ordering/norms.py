@@ -6,57 +6,28 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.diagnosis.evidence import Cause, Evidence, Function
+from lecture_lib.grading.diagnosis.evidence import Cause, Evidence, Function, Function
 from lecture_lib.grading.diagnosis.repairs import watched
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.explaining import explain
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.norms import (
+    EPS_OUTSIDE_ROOT,
+    HALF_RMS_NORM,
+    LAYER_NORM,
+    MEAN_SUBTRACTED,
+    RMS_NORM,
+    UNBIASED_VARIANCE,
+)
 from lecture_lib.grading.result import Result
 from lecture_lib.grading.values import ValueExercise
 from lecture_lib.language import tr
+from lecture_lib.nn.block import LayerNorm, RMSNorm
 
 NOTEBOOK = "04_norm_ordering"
+OUR_NORMS: list[Function] = [LayerNorm.forward, LayerNorm.formula, RMSNorm.forward]
+TORCH_NORMS = ["layer_norm", "native_layer_norm", "rms_norm", "group_norm", "instance_norm"]
 
-UNBIASED_VARIANCE = Mistake(
-    "unbiased_variance",
-    ("Variance divided by n − 1", "方差除以了 n − 1"),
-    (
-        "Your variance divides by n − 1, as `torch.var` and `torch.std` do unless told otherwise. "
-        "LayerNorm divides by n: it only rescales these n numbers, and does not estimate a "
-        "variance from a sample.",
-        "你的方差除以了 n − 1，`torch.var` 和 `torch.std` 默认就是这样。"
-        "LayerNorm 除以的是 n：它只是缩放这 n 个数，而不是用样本估计总体的方差。",
-    ),
-)
-EPS_OUTSIDE_ROOT = Mistake(
-    "eps_outside_root",
-    ("Epsilon outside the root", "epsilon 加在了根号外"),
-    (
-        "Epsilon is added after the square root. It belongs under the root. On ordinary inputs "
-        "you cannot see the difference, but on small inputs the two formulas give different "
-        "results.",
-        "epsilon 加在了开方之后，而它应当在根号里面。输入大小正常时看不出区别，但输入很小时，"
-        "两种写法的结果就不同了。",
-    ),
-)
-BIAS_FIRST = Mistake(
-    "bias_before_weight",
-    ("Bias added before the weight", "先加了 bias，后乘 weight"),
-    (
-        "The bias is added first, so the weight scales it too. Scale first, and shift last.",
-        "你先加了 bias，于是它也被 weight 缩放了。应当先缩放，最后再平移。",
-    ),
-)
-MEAN_SUBTRACTED = Mistake(
-    "mean_subtracted",
-    ("RMSNorm subtracts the mean", "RMSNorm 减了均值"),
-    (
-        "The mean is being subtracted, perhaps inside `var` or `std`. That is exactly the step "
-        "that RMSNorm leaves out: it changes a vector's length and keeps its direction.",
-        "均值被减掉了（也可能是在 `var` 或 `std` 内部减的）。RMSNorm 省掉的正是这一步："
-        "它只改变向量的长度，不改变方向。",
-    ),
-)
 ROOT_NOT_TAKEN = Mistake(
     "root_not_taken",
     ("No square root", "没有开方"),
@@ -94,10 +65,13 @@ def centre(x: Tensor) -> Tensor:
     return x - x.mean(-1, keepdim=True)
 
 
-def spread(x: Tensor, eps: float, lost: int = 0, outside: bool = False) -> Tensor:
-    """The root mean square; wrongly, over n - lost entries or with eps outside the root."""
-    mean_square = x.square().sum(-1, keepdim=True) / (x.shape[-1] - lost)
-    return mean_square.sqrt() + eps if outside else (mean_square + eps).sqrt()
+def spread(x: Tensor, eps: float, lost: int = 0) -> Tensor:
+    """The root mean square; wrongly, over n - lost entries."""
+    return (x.square().sum(-1, keepdim=True) / (x.shape[-1] - lost) + eps).sqrt()
+
+
+def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, eps: float) -> Tensor:
+    return centre(x) / spread(centre(x), eps) * weight + bias
 
 
 def both_norms(
@@ -113,16 +87,6 @@ def both_norms(
         centre(x) / (centre(x).square().sum() / layer_n) ** layer_power,
         above / (below.square().sum() / rms_n) ** rms_power,
     ]
-
-
-def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, eps: float) -> Tensor:
-    return centre(x) / spread(centre(x), eps) * weight + bias
-
-
-def wrong_layer_norm(
-    lost: int, outside: bool, x: Tensor, weight: Tensor, bias: Tensor, eps: float
-) -> Tensor:
-    return centre(x) / spread(centre(x), eps, lost, outside) * weight + bias
 
 
 def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
@@ -269,14 +233,16 @@ EXERCISES = [
         ],
         right=layer_norm,
         cases=partial(norm_cases, [1.0, 0.0, 0.0, 0.0], with_bias=True),
+        options=LAYER_NORM,
+        forbidden=OUR_NORMS,
+        ready_made=TORCH_NORMS,
         keeps_input=True,
         wrong={
-            # `x.std() + eps` makes both mistakes. The larger is named first.
-            UNBIASED_VARIANCE: [partial(wrong_layer_norm, 1, outside) for outside in (False, True)],
-            BIAS_FIRST: [lambda x, w, b, eps: (centre(x) / spread(centre(x), eps) + b) * w],
+            UNBIASED_VARIANCE: [
+                lambda x, w, b, eps: centre(x) / (x.std(-1, keepdim=True) + eps) * w + b
+            ],
             EPS_OUTSIDE_ROOT: [
-                partial(wrong_layer_norm, 0, True),
-                lambda x, w, b, eps: (centre(x) / spread(centre(x), 0) + eps) * w + b,
+                lambda x, w, b, eps: (centre(x) / spread(centre(x), 0) + eps) * w + b
             ],
         },
     ),
@@ -297,19 +263,16 @@ EXERCISES = [
         ],
         right=rms_norm,
         cases=partial(norm_cases, [1.0, 3.0], with_bias=False),
+        options=RMS_NORM,
+        forbidden=OUR_NORMS,
+        ready_made=TORCH_NORMS,
         keeps_input=True,
         wrong={
             MEAN_SUBTRACTED: [
-                lambda x, w, eps: centre(x) / spread(centre(x), eps) * w,
                 lambda x, w, eps: centre(x) / spread(centre(x), eps, lost=1) * w,
-                lambda x, w, eps: centre(x) / spread(x, eps) * w,
-                lambda x, w, eps: x / spread(centre(x), eps) * w,
                 lambda x, w, eps: x / spread(centre(x), eps, lost=1) * w,
             ],
-            EPS_OUTSIDE_ROOT: [
-                lambda x, w, eps: x / spread(x, eps, outside=True) * w,
-                lambda x, w, eps: (x / spread(x, 0) + eps) * w,
-            ],
+            EPS_OUTSIDE_ROOT: [lambda x, w, eps: (x / spread(x, 0) + eps) * w],
         },
     ),
     HalfPrecision(
@@ -330,6 +293,8 @@ EXERCISES = [
         ],
         right=half_rms_norm,
         cases=half_cases,
+        options=HALF_RMS_NORM,
+        forbidden=OUR_NORMS,
         wrong={CAST_TOO_LATE: []},
         given=lambda x: x / (x.square().mean(-1, keepdim=True) + 1e-5).sqrt(),
     ),

@@ -4,45 +4,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lecture_lib.grading.checks.lesson_04_norm_ordering.norms import UNBIASED_VARIANCE
 from lecture_lib.grading.exercise import Mistake, ProseQuestion
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.blocks import (
+    NORM_ON_SUBLAYER_OUTPUT,
+    NORM_ORDER_SWAPPED,
+    POST_NORM,
+    PRE_NORM,
+    RESIDUAL_FROM_NORMED,
+)
+from lecture_lib.grading.mistakes.norms import UNBIASED_VARIANCE
 from lecture_lib.grading.parts import Part
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
+from lecture_lib.nn import block
 from lecture_lib.nn.block import Layer
 
 NOTEBOOK = "04_norm_ordering"
 
-RESIDUAL_FROM_NORMED = Mistake(
-    "residual_from_normed",
-    ("Residual taken after the norm", "残差取自归一化之后"),
-    (
-        "The residual path carries the normalised x, as happens after `x = norm(x)`. In Pre-Norm "
-        "only the sublayer gets the normalised copy. If the sublayer returns zeros, what should "
-        "come out?",
-        "残差通路传递的是归一化之后的 x，写了 `x = norm(x)` 就会这样。在 Pre-Norm 里，"
-        "只有子层拿到归一化后的副本。如果子层输出全零，结果应当是什么？",
-    ),
-)
-NORM_ORDER_SWAPPED = Mistake(
-    "norm_order_swapped",
-    ("Pre-Norm and Post-Norm swapped", "Pre-Norm 和 Post-Norm 弄反了"),
-    (
-        "This is the other norm placement. The names say where the norm is: 'pre' is before the "
-        "sublayer, and 'post' is after the addition.",
-        "你写的是另一种归一化位置。名字说的是归一化的位置：pre 是在子层之前，post 是在相加之后。",
-    ),
-)
-NORM_ON_SUBLAYER_OUTPUT = Mistake(
-    "norm_on_sublayer_output",
-    ("Norm between sublayer and addition", "归一化夹在子层和相加之间"),
-    (
-        "You normalise the sublayer's output and then add the residual. The name Post-Norm "
-        "may suggest that, but neither Pre-Norm nor Post-Norm does it. Compare with the formula.",
-        "你先对子层的输出做归一化，再加残差。Post-Norm 这个名字容易让人这样理解，"
-        "但 Pre-Norm 和 Post-Norm 都不是这样的，请以公式为准。",
-    ),
-)
 INPUT_NOT_ADDED = Mistake(
     "step_input_not_added",
     ("The input is not added", "没有加上输入"),
@@ -96,10 +74,6 @@ def pre_norm_step(x: Tensor, norm: Layer, sublayer: Layer) -> Tensor:
 
 def post_norm_step(x: Tensor, norm: Layer, sublayer: Layer) -> Tensor:
     return norm(x + sublayer(x))
-
-
-def norm_on_output(x: Tensor, norm: Layer, sublayer: Layer) -> Tensor:
-    return x + norm(sublayer(x))
 
 
 EXERCISES = [
@@ -188,11 +162,8 @@ EXERCISES = [
         ],
         right=pre_norm_step,
         cases=cases,
-        wrong={
-            RESIDUAL_FROM_NORMED: [lambda x, norm, sublayer: norm(x) + sublayer(norm(x))],
-            NORM_ORDER_SWAPPED: [post_norm_step],
-            NORM_ON_SUBLAYER_OUTPUT: [norm_on_output],
-        },
+        options=PRE_NORM,
+        forbidden=[block.pre_norm],
     ),
     FunctionExercise(
         id="post_norm_step",
@@ -212,7 +183,8 @@ EXERCISES = [
         ],
         right=post_norm_step,
         cases=cases,
-        wrong={NORM_ORDER_SWAPPED: [pre_norm_step], NORM_ON_SUBLAYER_OUTPUT: [norm_on_output]},
+        options=POST_NORM,
+        forbidden=[block.post_norm],
     ),
 ]
 

@@ -5,17 +5,15 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.lesson_04_norm_ordering.residuals import (
-    NORM_ORDER_SWAPPED,
-    RESIDUAL_FROM_NORMED,
-    mixing_layer,
-    trained_norm,
-)
+from lecture_lib.grading.checks.lesson_04_norm_ordering.residuals import mixing_layer, trained_norm
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.blocks import (
+    BLOCK,
+)
 from lecture_lib.grading.parts import Part
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
-from lecture_lib.nn.block import Layer
+from lecture_lib.nn.block import Layer, pre_norm
 
 NOTEBOOK = "05_block_assembly"
 
@@ -60,26 +58,6 @@ BIASES_COUNTED = Mistake(
     (
         "You count a bias for each linear layer, but this block has none.",
         "你给每个线性层都算上了偏置，可这个块没有偏置。",
-    ),
-)
-STALE_RESIDUAL = Mistake(
-    "second_residual_from_input",
-    ("Second residual from the block's input", "第二个残差取自块的输入"),
-    (
-        "The second residual is taken from the block's input, so attention's result reaches the "
-        "output only through the feed-forward network. Each step should add to the result of the "
-        "step before it.",
-        "第二个残差取的是整个块的输入，于是注意力的结果只能经由前馈网络到达输出。"
-        "每一步都应当加在上一步的结果上。",
-    ),
-)
-NORM_REUSED = Mistake(
-    "norm_reused",
-    ("One norm used twice", "同一个归一化用了两次"),
-    (
-        "The first norm is used for both sublayers. Each norm has learned weights of its own, so "
-        "they are not interchangeable.",
-        "两个子层用的都是第一个归一化。每个归一化都有自己学到的权重，不能互相替代。",
     ),
 )
 
@@ -205,17 +183,8 @@ EXERCISES = [
         ],
         right=block_forward,
         cases=block_cases,
+        options=BLOCK,
+        forbidden=[pre_norm],
         given=partial(stale_block, True),
-        wrong={
-            STALE_RESIDUAL: [partial(stale_block, False)],
-            NORM_REUSED: [lambda x, n1, attend, n2, ffn: block_forward(x, n1, attend, n1, ffn)],
-            RESIDUAL_FROM_NORMED: [
-                lambda x, n1, attend, n2, ffn: (h := n2(n1(x) + attend(n1(x)))) + ffn(h),
-                lambda x, n1, attend, n2, ffn: (h := n2(x + attend(n1(x)))) + ffn(h),
-            ],
-            NORM_ORDER_SWAPPED: [
-                lambda x, n1, attend, n2, ffn: n2((h := n1(x + attend(x))) + ffn(h))
-            ],
-        },
     ),
 ]

@@ -4,52 +4,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import FUTURE_VISIBLE
-from lecture_lib.grading.checks.lesson_03_cross_attention import PADDING_VISIBLE
-from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
-from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED
+from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
+from lecture_lib.grading.mistakes.blocks import GATE_MISSING, SWIGLU
+from lecture_lib.grading.mistakes.masks import (
+    CAUSAL_AND_PADDING,
+)
 from lecture_lib.nn.attention import causal_mask, merge_masks
+from lecture_lib.nn.block import GatedFeedForward
 
 NOTEBOOK = "05_block_assembly"
-
-GATE_MISPLACED = Mistake(
-    "gate_misplaced",
-    ("Activation on the wrong branch", "激活函数用在了错误的支路上"),
-    (
-        "SiLU is in the wrong place. It is applied only to the gate projection, before the two are "
-        "multiplied.",
-        "SiLU 放错了位置。它只作用于门控投影，而且是在两个投影相乘之前。",
-    ),
-)
-GATE_MISSING = Mistake(
-    "gate_missing",
-    ("No gate", "没有门控"),
-    (
-        "This is a plain feed-forward network with one up projection. SwiGLU projects x twice, and "
-        "multiplies the two results.",
-        "这是只有一个升维投影的普通前馈网络。SwiGLU 要把 x 投影两次，再把两个结果相乘。",
-    ),
-)
-SIGMOID_GATE = Mistake(
-    "sigmoid_gate",
-    ("Sigmoid instead of SiLU", "把 SiLU 写成了 sigmoid"),
-    (
-        "Your gate is a plain sigmoid, which makes the older GLU. SiLU has one more factor.",
-        "你的门控只是一个 sigmoid，那是更早的 GLU。SiLU 还多一个因子。",
-    ),
-)
-QUERIES_MASKED = Mistake(
-    "padding_on_queries",
-    ("Padding hides rows", "填充掩码挡的是行"),
-    (
-        "Your padding mask hides rows, but rows are queries and columns are keys. To keep a "
-        "padding token from being seen, hide only its column. If a whole row is hidden, its "
-        "softmax is undefined.",
-        "填充掩码挡住了行，但行对应查询，列才对应键。要让填充不被看到，只需挡住它那一列；"
-        "如果整行都被挡住，这一行的 softmax 就没有定义。",
-    ),
-)
 
 
 def swiglu(x: Tensor, w_gate: Tensor, w_up: Tensor, w_down: Tensor) -> Tensor:
@@ -115,17 +79,10 @@ EXERCISES = [
         ],
         right=swiglu,
         cases=swiglu_cases,
+        options=SWIGLU,
+        forbidden=[GatedFeedForward.forward],
         wrong={
-            GATE_MISPLACED: [
-                lambda x, gate, up, down: swiglu(x, up, gate, down),
-                lambda x, gate, up, down: F.silu((x @ gate) * (x @ up)) @ down,
-            ],
-            GATE_MISSING: [
-                lambda x, gate, up, down: F.silu(x @ up) @ down,
-                lambda x, gate, up, down: F.silu(x @ gate) @ down,
-                lambda x, gate, up, down: x @ up @ down,
-            ],
-            SIGMOID_GATE: [lambda x, gate, up, down: ((x @ gate).sigmoid() * (x @ up)) @ down],
+            GATE_MISSING: [lambda x, gate, up, down: x @ up @ down],
         },
     ),
     FunctionExercise(
@@ -146,21 +103,11 @@ EXERCISES = [
         ],
         right=decoder_mask,
         cases=mask_cases,
+        options=CAUSAL_AND_PADDING,
         returns_mask=True,
         forbidden=[merge_masks],
         wrong={
-            MASK_FLIPPED: [
-                lambda real: ~decoder_mask(real),
-                lambda real: causal_mask(real.shape[1]).T & real[:, None],
-                lambda real: decoder_mask(~real),
-            ],
-            DIAGONAL_HIDDEN: [lambda real: decoder_mask(real).tril(-1)],
-            PADDING_VISIBLE: [lambda real: decoder_mask(torch.ones_like(real))],
-            FUTURE_VISIBLE: [lambda real: real[:, None].expand(-1, real.shape[1], -1)],
-            QUERIES_MASKED: [
-                lambda real: causal_mask(real.shape[1]) & real[:, :, None],
-                lambda real: decoder_mask(real) & real[:, :, None],
-            ],
+            MASK_FLIPPED: [lambda real: decoder_mask(~real)],
         },
     ),
 ]

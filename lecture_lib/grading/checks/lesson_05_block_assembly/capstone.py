@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from lecture_lib.grading.diagnosis.evidence import Cause, Evidence
 from lecture_lib.grading.explaining import explain
+from lecture_lib.grading.finite_fill import TORCH_ATTENTION
 from lecture_lib.grading.functions import INPUT_CHANGED, Case, FunctionExercise, refuse_shortcut
 from lecture_lib.grading.registry import find_exercise
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, Result, verdict
@@ -110,13 +111,11 @@ def writes_to_input(exercise: FunctionExercise, evidence: Evidence) -> bool:
 
 
 def without_other_ranks(evidence: Evidence) -> Evidence:
-    """An error on an input that is not (batch, seq_len, d_model) is no fault in the capstone."""
-    trials = [
-        trial
-        for trial in evidence.trials
-        if trial.arguments[0].dim() == 3 or not isinstance(trial.got, BaseException)
-    ]
-    return replace(evidence, trials=trials)
+    """The capstone's parts need only work on (batch, seq_len, d_model)."""
+    others = [trial for trial in evidence.trials if trial.arguments[0].dim() != 3]
+    if not any(isinstance(trial.got, BaseException) for trial in others):
+        return evidence
+    return replace(evidence, trials=[t for t in evidence.trials if t.arguments[0].dim() == 3])
 
 
 class Capstone(FunctionExercise):
@@ -124,6 +123,10 @@ class Capstone(FunctionExercise):
         yield from super().cautions(answer)
         exercise, part = alone(answer.args[0], ("attention", "layer", "pre"))
         yield from exercise.finite_fill_in(part)
+        yield from replace(exercise, ready_made=TORCH_ATTENTION).ready_made_in(part)
+        for kind in ("layer", "rms"):
+            exercise, part = alone(answer.args[0], ("norm", kind, "pre"))
+            yield from exercise.ready_made_in(part)
 
     def judge(self, answer: Any) -> Result:
         if not (
@@ -151,7 +154,7 @@ class Capstone(FunctionExercise):
                         FAILED, tr(*INPUT_CHANGED.advice), which, mistake=INPUT_CHANGED.id
                     )
             elif evidence.misses and (cause := exercise.cause(evidence)):
-                return explain(evidence, cause, which, tr(*(trial.clue or self.hints[0])))
+                return explain(evidence, cause, which)
             else:
                 changes_input = not evidence.misses and writes_to_input(exercise, evidence)
                 return explain(whole, Cause(INPUT_CHANGED) if changes_input else None)

@@ -5,32 +5,12 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.finite_fill import AttentionExercise
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.attention import IN_HEADS, SPLIT
+from lecture_lib.grading.mistakes.common import RESHAPE_WITHOUT_TRANSPOSE
 
 NOTEBOOK = "05_block_assembly"
-
-RESHAPE_WITHOUT_TRANSPOSE = Mistake(
-    "reshape_without_transpose",
-    ("Reshape without a transpose", "只变形，没有转置"),
-    (
-        "A reshape alone keeps the numbers in their old order and only groups them differently. "
-        "It cannot exchange the sequence axis with another axis, so pieces of different positions "
-        "get mixed up.",
-        "只做 reshape，数的先后顺序不变，只是重新分组。它不能交换序列维和别的维，"
-        "于是不同位置的片段混到了一起。",
-    ),
-)
-SCALED_BY_MODEL_WIDTH = Mistake(
-    "scaled_by_model_width",
-    ("Scaled by d_model instead of d_k", "缩放时把 d_k 写成了 d_model"),
-    (
-        "The scores are divided by the square root of the hidden size, d_model. How many terms "
-        "does one head's dot product have?",
-        "分数除以了隐藏维度 d_model 的平方根。可是一个头里的点积，一共有多少项？",
-    ),
-)
 
 
 def split_heads(x: Tensor, n_heads: int) -> Tensor:
@@ -117,11 +97,9 @@ EXERCISES = [
         ],
         right=split_heads,
         cases=split_cases,
+        options=SPLIT,
         wrong={
-            RESHAPE_WITHOUT_TRANSPOSE: [
-                lambda x, n: x.reshape(len(x), n, x.shape[1], -1),
-                lambda x, n: x.unflatten(-1, (n, -1)),
-            ]
+            RESHAPE_WITHOUT_TRANSPOSE: [lambda x, n: x.unflatten(-1, (n, -1))],
         },
     ),
     AttentionExercise(
@@ -143,11 +121,8 @@ EXERCISES = [
         ],
         right=lambda q, k, v, mask, n_heads: attend_in_heads(q, k, v, mask, n_heads),
         cases=attention_cases,
+        options=IN_HEADS,
         from_qkv=lambda q, k, v: (q, k, v, torch.ones(2, 2).tril().bool(), 1),
         given=partial(attend_in_heads, wide=True, scrambled=True),
-        wrong={
-            SCALED_BY_MODEL_WIDTH: [partial(attend_in_heads, wide=True)],
-            RESHAPE_WITHOUT_TRANSPOSE: [partial(attend_in_heads, scrambled=True)],
-        },
     ),
 ]

@@ -6,37 +6,18 @@ import torch
 from torch import Tensor
 
 from lecture_lib.grading.checks.lesson_01_causal_mask.attention import masked_attention
-from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import FUTURE_VISIBLE
 from lecture_lib.grading.checks.lesson_05_block_assembly.block import FULL_WIDTH_HEADS
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.finite_fill import AttentionExercise
 from lecture_lib.grading.functions import Case, FunctionExercise
-from lecture_lib.grading.mask_mistakes import DIAGONAL_HIDDEN, MASK_FLIPPED
+from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
+from lecture_lib.grading.mistakes.attention import STEP
+from lecture_lib.grading.mistakes.masks import AFTER_CACHE
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 from lecture_lib.nn.attention import causal_mask
 
 NOTEBOOK = "06_padding_and_cache"
 
-ALIGNED_TOP_LEFT = Mistake(
-    "aligned_top_left",
-    ("Triangle aligned top left", "三角形对齐到了左上角"),
-    (
-        "The triangle starts in the top left corner, as if the new tokens were the first of the "
-        "text. They are the last. In which column does the first new token see itself? "
-        "(`is_causal=True` makes this mistake too.)",
-        "三角形从左上角开始，好像新 token 是文本的开头，其实它们是结尾。"
-        "第一个新 token 自己在第几列？（`is_causal=True` 也会犯这个错。）",
-    ),
-)
-CACHE_AFTER_NEW = Mistake(
-    "cache_after_new_tokens",
-    ("Cache placed after the new tokens", "缓存接在了新 token 后面"),
-    (
-        "The cached keys stand after the new ones, so the mask's columns no longer match "
-        "the keys. Keys should be in the order of the text.",
-        "缓存的键排在了新键的后面，掩码的各列就对不上了。键应当按文本的先后顺序排列。",
-    ),
-)
 CACHE_MISCOUNTED = Mistake(
     "cache_miscounted",
     ("Cached tensors miscounted", "缓存的张量数错了"),
@@ -198,14 +179,11 @@ EXERCISES = [
         ],
         right=cached_mask,
         cases=mask_cases,
+        options=AFTER_CACHE,
         returns_mask=True,
         forbidden=[causal_mask],
         wrong={
-            ALIGNED_TOP_LEFT: [lambda new, old: grid(new, old).tril()],
-            DIAGONAL_HIDDEN: [lambda new, old: grid(new, old).tril(old - 1)],
             MASK_FLIPPED: [
-                lambda new, old: ~cached_mask(new, old),
-                lambda new, old: grid(new, old).triu(old),
                 lambda new, old: grid(new, old).triu(),
                 lambda new, old: grid(new, old).triu(old) | (torch.arange(old + new) < old),
             ],
@@ -258,12 +236,8 @@ EXERCISES = [
         ],
         right=lambda q, k, v, old_k, old_v: step(q, k, v, old_k, old_v),
         cases=step_cases,
+        options=STEP,
         from_qkv=lambda q, k, v: (q, k, v, k[:, :0], v[:, :0]),
         given=partial(step, late=True, shift=0),
-        wrong={
-            ALIGNED_TOP_LEFT: [partial(step, shift=0)],
-            CACHE_AFTER_NEW: [partial(step, late=True)],
-            FUTURE_VISIBLE: [partial(step, shift=100)],
-        },
     ),
 ]

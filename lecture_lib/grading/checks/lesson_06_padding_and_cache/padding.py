@@ -3,49 +3,15 @@
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
-from lecture_lib.grading.mask_mistakes import MASK_FLIPPED
+from lecture_lib.grading.mistakes.positions import (
+    NEW_POSITIONS,
+    REAL_TOKENS,
+)
 from lecture_lib.grading.values import ValueExercise
+from lecture_lib.nn.positions import positions_from_padding
 
 NOTEBOOK = "06_padding_and_cache"
-
-PADDING_BY_ID = Mistake(
-    "padding_found_by_id",
-    ("Padding found by token id", "按 token id 判断填充"),
-    (
-        "You treat every token with the end token's id as padding, the real end token included. A "
-        "model trained under that mask is never taught to stop.",
-        "凡是 id 等于结束符的 token 都被你当成了填充，连真正的结束符也不例外。用这样的掩码训练，"
-        "模型永远学不会停下来。",
-    ),
-)
-POSITIONS_COUNT_PADDING = Mistake(
-    "positions_count_padding",
-    ("Position ids count the padding", "位置索引计入了填充"),
-    (
-        "The padding is counted, so the same text gets other position ids when it has more pads "
-        "in front. Only real tokens should advance the count.",
-        "填充也被计入了，于是位置索引会随文本前面填充的个数而改变。只应对真实的 token 计数。",
-    ),
-)
-POSITIONS_IGNORE_CACHE = Mistake(
-    "positions_ignore_cache",
-    ("Position ids restart after the cache", "位置索引在缓存之后从头数起"),
-    (
-        "The new tokens are numbered from 0, as if the text began with them. The cached tokens "
-        "came first.",
-        "新 token 从 0 开始编号，好像文本是从它们开始的。可缓存里的 token 排在它们前面。",
-    ),
-)
-POSITIONS_FROM_ONE = Mistake(
-    "positions_from_one",
-    ("Position ids counted from 1", "位置索引从 1 数起"),
-    (
-        "Every position id is one too high. A text's first real token has position id 0.",
-        "每个位置索引都大了 1。一段文本里第一个真实 token 的位置索引是 0。",
-    ),
-)
 
 
 def real_token_mask(ids: Tensor, end_id: int) -> Tensor:
@@ -131,11 +97,8 @@ EXERCISES = [
         ],
         right=real_token_mask,
         cases=real_cases,
+        options=REAL_TOKENS,
         returns_mask=True,
-        wrong={
-            PADDING_BY_ID: [lambda ids, end_id: ids != end_id],
-            MASK_FLIPPED: [lambda ids, end_id: ~real_token_mask(ids, end_id)],
-        },
     ),
     FunctionExercise(
         id="new_positions",
@@ -154,10 +117,7 @@ EXERCISES = [
         ],
         right=new_positions,
         cases=position_cases,
-        wrong={
-            POSITIONS_COUNT_PADDING: [lambda real, n: new_positions(torch.ones_like(real), n)],
-            POSITIONS_IGNORE_CACHE: [lambda real, n: new_positions(real[:, -n:], n)],
-            POSITIONS_FROM_ONE: [lambda real, n: new_positions(real, n) + 1],
-        },
+        options=NEW_POSITIONS,
+        forbidden=[positions_from_padding],
     ),
 ]

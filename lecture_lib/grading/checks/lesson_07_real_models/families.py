@@ -8,6 +8,7 @@ from torch import Tensor
 from lecture_lib.grading.checks.lesson_01_causal_mask.masks_by_hand import WRONG_LOGARITHM
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.head_layouts import QUERY_ROWS, SHARE
 from lecture_lib.grading.value_remarks import Bounds
 from lecture_lib.grading.values import ChoiceExercise, ValueExercise
 
@@ -47,16 +48,6 @@ MINUS_LEFT_OUT = Mistake(
         "The minus sign of the loss, −ln p, is missing, so your number rises as the model gets "
         "better. Perplexity falls.",
         "损失 −ln p 的负号漏掉了，于是模型越好，你算出的数反而越大。困惑度应当是越好越小。",
-    ),
-)
-GROUPS_TILED = Mistake(
-    "groups_tiled",
-    ("Shared heads assigned alternately", "共享的头被轮流分配"),
-    (
-        "You assign the key heads alternately, 0 1 0 1, as `repeat` does. The shape is correct, "
-        "but in a checkpoint it is neighbouring query heads that share one.",
-        "你把键头按 0 1 0 1 轮流分配了，`repeat` 就是这样。形状没错，但在检查点里，"
-        "共用一个键头的是相邻的查询头。",
     ),
 )
 
@@ -195,7 +186,7 @@ EXERCISES = [
         ],
         right=share_heads,
         cases=sharing_cases,
-        wrong={GROUPS_TILED: [lambda k, n_heads: k.repeat(1, n_heads // k.shape[1], 1, 1)]},
+        options=SHARE,
     ),
     FunctionExercise(
         id="query_rows",
@@ -215,6 +206,7 @@ EXERCISES = [
         ],
         right=query_rows,
         cases=fused_cases,
+        options=QUERY_ROWS,
         given=lambda fused, n_heads: fused[: len(fused) // 3],
     ),
 ]

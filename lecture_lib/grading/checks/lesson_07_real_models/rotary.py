@@ -2,46 +2,21 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import torch
 from torch import Tensor
 
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.positions import (
+    ROTATE,
+)
 from lecture_lib.grading.value_remarks import Bounds
 from lecture_lib.grading.values import ValueExercise
+from lecture_lib.nn.positions import RotaryPositions
 
 NOTEBOOK = "07_real_models"
 
-PAIRED_BY_HALVES = Mistake(
-    "paired_by_halves",
-    ("Rotary pairs in the other layout", "旋转的配对方式不对"),
-    (
-        "Your features are laid out by halves, as in the library. Here a pair is two neighbours, "
-        "in the output as well. Weights trained for one layout give nonsense in the other.",
-        "你是按前后两半来排列特征的，和库里一样。这道题里一对是相邻的两个特征，输出也是如此。"
-        "按一种排法训练的权重，换一种排法就无法正常工作。",
-    ),
-)
-ANGLES_BY_HALVES = Mistake(
-    "angles_by_halves",
-    ("Pairs by neighbours, angles by halves", "特征按相邻配对，角度却按前后两半排"),
-    (
-        "Your pairs are neighbours, but your angles run 0 1 0 1, so the two members of a pair "
-        "rotate by different angles. They must run 0 0 1 1.",
-        "你的特征是相邻配对的，角度却按 0 1 0 1 排列，同一对的两个成员旋转的角度就不一样了。"
-        "角度应当按 0 0 1 1 排列。",
-    ),
-)
-TURNED_BACKWARDS = Mistake(
-    "turned_backwards",
-    ("Rotation in the wrong direction", "旋转方向反了"),
-    (
-        "Your pairs rotate clockwise. A small positive angle should move [1, 0] towards [0, 1].",
-        "你是按顺时针旋转的。一个小的正角度应当把 [1, 0] 转向 [0, 1]。",
-    ),
-)
 KEY_ROTATED_WRONGLY = Mistake(
     "key_rotated_wrongly",
     ("The key's rotation is wrong", "键的旋转不对"),
@@ -86,16 +61,6 @@ def rotate(x: Tensor, angles: Tensor, halves_in: bool, halves_out: bool) -> Tens
 
 def rotate_pairs(x: Tensor, positions: Tensor, speeds: Tensor) -> Tensor:
     return rotate(x, positions[:, None] * speeds, False, False)
-
-
-def in_halves(halves_in: bool, x: Tensor, positions: Tensor, speeds: Tensor) -> Tensor:
-    return rotate(x, positions[:, None] * speeds, halves_in, True)
-
-
-def angles_by_halves(x: Tensor, positions: Tensor, speeds: Tensor) -> Tensor:
-    angles = (positions[:, None] * speeds).repeat(1, 2)
-    partner = torch.stack([-x[..., 1::2], x[..., 0::2]], dim=-1).flatten(-2)
-    return x * angles.cos() + partner * angles.sin()
 
 
 def rotary_cases() -> list[Case]:
@@ -174,10 +139,7 @@ EXERCISES = [
         ],
         right=rotate_pairs,
         cases=rotary_cases,
-        wrong={
-            PAIRED_BY_HALVES: [partial(in_halves, True), partial(in_halves, False)],
-            ANGLES_BY_HALVES: [angles_by_halves],
-            TURNED_BACKWARDS: [lambda x, positions, speeds: rotate_pairs(x, positions, -speeds)],
-        },
+        options=ROTATE,
+        forbidden=[RotaryPositions.forward],
     ),
 ]

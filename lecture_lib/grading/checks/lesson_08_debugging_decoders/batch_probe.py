@@ -9,31 +9,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lecture_lib.auditing.audit import audit
-from lecture_lib.grading.exercise import Mistake, Text
+from lecture_lib.experiments.inspection import who_moves
+from lecture_lib.grading.exercise import Text
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.leak_probes import PROBE
 from lecture_lib.language import tr
 
 Model = Callable[[Tensor], Tensor]
-
-CHANGE_ERASED = Mistake(
-    "change_erased",
-    ("A change that a norm erases", "改动被归一化抹掉了"),
-    ("You shift or scale the row, and a LayerNorm undoes that. Give the row new values.",
-     "你只是把这一行平移或缩放了，LayerNorm 会把它还原。请给这一行换上全新的值。"),
-)  # fmt: skip
-DROPOUT_ACCUSED = Mistake(
-    "dropout_accused",
-    ("Dropout taken for a leak", "把 dropout 当成了泄漏"),
-    ("Your two calls draw different random numbers, so all outputs seem to change. Make them draw "
-     "the same.",
-     "你的两次调用抽到了不同的随机数，于是看起来处处都在变。要让它们抽到同样的随机数。"),
-)  # fmt: skip
-MAP_TRANSPOSED = Mistake(
-    "map_transposed",
-    ("Changed and watched rows swapped", "被改动的行和被观察的行弄反了"),
-    ("The probe works, but the table is transposed. Changing row j fills column j.",
-     "探测本身没问题，只是表格转置了。改动第 j 行，得到的是表格的第 j 列。"),
-)  # fmt: skip
 
 
 @dataclass(repr=False)
@@ -50,23 +32,8 @@ class Named:
         return tr(*self.text)
 
 
-def probe(model: Model, x: Tensor, change: Model = torch.randn_like, seeded: bool = True) -> Tensor:
-    def run(x: Tensor) -> Tensor:
-        with torch.random.fork_rng(devices=[], enabled=seeded):
-            if seeded:
-                torch.default_generator.manual_seed(0)
-            return model(x)
-
-    columns = []
-    for row in range(len(x)):
-        edited = x.clone()
-        edited[row] = change(x[row])
-        columns.append((run(edited) != run(x)).flatten(1).any(dim=1))
-    return torch.stack(columns, dim=1)
-
-
 def moved_rows(model: Model, x: Tensor) -> Tensor:
-    return probe(model, x)
+    return PROBE.reference(model, x)
 
 
 def behind_norm(original: Tensor, x: Tensor) -> Tensor:
@@ -143,11 +110,7 @@ EXERCISES = [
         cases=cases,
         warnings=faint_leaks,
         returns_mask=True,
-        forbidden=[audit],
-        wrong={
-            CHANGE_ERASED: [partial(probe, change=lambda row: row + 1)],
-            DROPOUT_ACCUSED: [partial(probe, seeded=False)],
-            MAP_TRANSPOSED: [lambda model, x: probe(model, x).T],
-        },
+        forbidden=[audit, who_moves],
+        options=PROBE,
     )
 ]  # fmt: skip

@@ -4,50 +4,20 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lecture_lib.grading.exercise import Mistake, ProseQuestion
+from lecture_lib.grading.exercise import ProseQuestion
 from lecture_lib.grading.finite_fill import AttentionExercise
 from lecture_lib.grading.functions import Case, FunctionExercise
+from lecture_lib.grading.mistakes.attention import CHUNK
+from lecture_lib.grading.mistakes.norms import (
+    RESCALE,
+    RUNNING_MEAN,
+)
 from lecture_lib.grading.values import ChoiceExercise
 from lecture_lib.nn.attention import attention, causal_mask
 
 NOTEBOOK = "08_debugging_decoders"
 HAND = ("a hand-sized input", "可以手算的输入")
 RANDOM = ("random inputs", "随机输入")
-
-STILL_OVER_TIME = Mistake(
-    "statistic_over_time",
-    ("A statistic over the whole sequence", "在整条序列上求了统计量"),
-    ("The rows are separate now, but the maximum is still over the sequence, so the future leaks.",
-     "各行已经分开了，可最大值仍然是沿序列维取的，所以未来还在泄漏。"),
-)  # fmt: skip
-STILL_OVER_ROWS = Mistake(
-    "statistic_over_rows",
-    ("A statistic over the batch", "在整个批次上求了统计量"),
-    ("Your maximum runs over the rows of the batch. Which dimension holds one token's features?",
-     "你的最大值是在批次的各行之间取的。单个 token 的特征在哪一维？"),
-)  # fmt: skip
-DIVIDED_BY_LENGTH = Mistake(
-    "divided_by_length",
-    ("Divided by the whole length", "除以了整条序列的长度"),
-    ("The sum is causal, but you divide by the whole length, which a position cannot know yet. "
-     "How many tokens has each position summed?",
-     "求和是因果的，可你除的是整条序列的长度，而当前位置还不可能知道它。"
-     "每个位置各加了几个 token？"),
-)  # fmt: skip
-NOT_DIVIDED = Mistake(
-    "sum_not_mean",
-    ("A sum instead of a mean", "求的是和而不是均值"),
-    ("That is the running sum. It is causal, but grows with the position; the task is a mean.",
-     "这是累加和。它是因果的，却会随位置越来越大；题目要的是均值。"),
-)  # fmt: skip
-CHUNK_UNMASKED = Mistake(
-    "chunk_unmasked",
-    ("New tokens see each other's future", "新 token 看到了彼此的未来"),
-    ("After a cache you use no mask. That is correct for one new token, but in a chunk the first "
-     "new token now sees the later ones.",
-     "有缓存时你没有加掩码。只有一个新 token 时这没问题，可一次来好几个时，"
-     "排在前面的就看到了后面的。"),
-)  # fmt: skip
 
 
 def by_peak(x: Tensor, dims: tuple[int, ...]) -> Tensor:
@@ -122,11 +92,8 @@ EXERCISES = [
                 "`amax` 可以指定 `dim`；加上 `keepdim=True`，结果才能正确广播。")],
         right=rescale_tokens,
         cases=vector_cases,
+        options=RESCALE,
         given=lambda x: by_peak(x, (0, 1, 2)),
-        wrong={
-            STILL_OVER_TIME: [lambda x: by_peak(x, (1, 2)), lambda x: by_peak(x, (1,))],
-            STILL_OVER_ROWS: [lambda x: by_peak(x, (0, 2)), lambda x: by_peak(x, (0,))],
-        },
     ),
     ChoiceExercise(
         id="summary_fault",
@@ -158,11 +125,8 @@ EXERCISES = [
                 "`cumsum` 一次就能算出所有的累加和，再沿序列维分别除以 1、2、3……")],
         right=running_summary,
         cases=vector_cases,
+        options=RUNNING_MEAN,
         given=lambda x: x + x.mean(dim=1, keepdim=True),
-        wrong={
-            DIVIDED_BY_LENGTH: [lambda x: x + x.cumsum(dim=1) / x.shape[1]],
-            NOT_DIVIDED: [lambda x: x + x.cumsum(dim=1)],
-        },
     ),
     ChoiceExercise(
         id="chunk_fault",
@@ -197,9 +161,9 @@ EXERCISES = [
                 "查询是键的最后几个位置。两者的个数都可以从形状里读出来。")],
         right=chunk_attention,
         cases=chunk_cases,
+        options=CHUNK,
         from_qkv=lambda q, k, v: (q[None], k[None], v[None]),
         given=lambda q, k, v: fused(q, k, v, q.shape[-2] > 1),
-        wrong={CHUNK_UNMASKED: [lambda q, k, v: fused(q, k, v, q.shape[-2] == k.shape[-2])]},
     ),
 ]  # fmt: skip
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from lecture_lib.grading import mask_mistakes
-from lecture_lib.grading.checks.lesson_05_block_assembly.heads import RESHAPE_WITHOUT_TRANSPOSE
 from lecture_lib.grading.checks.lesson_09_build_your_own import module_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import edited, place_of
+from lecture_lib.grading.mistakes.common import RESHAPE_WITHOUT_TRANSPOSE
 from lecture_lib.grading.open_ended import Fault
 from lecture_lib.grading.result import Exhibit
 from lecture_lib.grading.running import describe_error

@@ -11,8 +11,6 @@ from torch import Tensor, nn
 from lecture_lib.experiments.multiplications import count_multiplications
 from lecture_lib.experiments.random_checkpoints import Checkpoint, random_llama
 from lecture_lib.grading.arrays import read_numbers
-from lecture_lib.grading.checks.lesson_02_three_architectures.visibility import FUTURE_VISIBLE
-from lecture_lib.grading.checks.lesson_06_padding_and_cache import caching
 from lecture_lib.grading.checks.lesson_09_build_your_own import first_wrong_part
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import same
@@ -30,6 +28,8 @@ from lecture_lib.grading.checks.lesson_09_build_your_own.published_weights impor
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.functions import require_one_output
+from lecture_lib.grading.mistakes import attention, masks
+from lecture_lib.grading.mistakes.masks import FUTURE_VISIBLE
 from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.grading.running import describe_error, failing_line
 from lecture_lib.language import tr
@@ -139,9 +139,9 @@ SLIPS = {
     "start from the pair": MISCOUNTED,
     "rotated again": ROTATED_AGAIN,
     "stored before rotating": NEVER_ROTATED,
-    "top left": caching.ALIGNED_TOP_LEFT,
+    "top left": masks.ALIGNED_TOP_LEFT,
     "no mask with a cache": FUTURE_VISIBLE,
-    "cache last": caching.CACHE_AFTER_NEW,
+    "cache last": attention.CACHE_AFTER_NEW,
 }
 
 

@@ -8,8 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lecture_lib.grading import mask_mistakes
-from lecture_lib.grading.checks.lesson_05_block_assembly.block import STALE_RESIDUAL
-from lecture_lib.grading.checks.lesson_05_block_assembly.heads import RESHAPE_WITHOUT_TRANSPOSE
 from lecture_lib.grading.checks.lesson_09_build_your_own import (
     attention_trials,
     gradient_trials,
@@ -34,6 +32,8 @@ from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import (
     run,
 )
 from lecture_lib.grading.exercise import ProseQuestion, Text
+from lecture_lib.grading.mistakes.blocks import STALE_RESIDUAL
+from lecture_lib.grading.mistakes.common import RESHAPE_WITHOUT_TRANSPOSE
 from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.nn.attention import MultiHeadAttention, attention
 from lecture_lib.nn.block import Block, FeedForward, GatedFeedForward, LayerNorm, RMSNorm

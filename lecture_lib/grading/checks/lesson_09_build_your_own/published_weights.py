@@ -7,14 +7,12 @@ import torch
 
 from lecture_lib.experiments.random_checkpoints import Checkpoint, random_gpt2, random_llama
 from lecture_lib.grading import mask_mistakes
-from lecture_lib.grading.checks.lesson_04_norm_ordering import norms, residuals
-from lecture_lib.grading.checks.lesson_05_block_assembly import block, block_parts, heads
-from lecture_lib.grading.checks.lesson_07_real_models import families, rotary
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import examine, logits_of
 from lecture_lib.grading.checks.lesson_09_build_your_own.module_faults import PROBABILITIES, SHAPE
 from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import Answer
 from lecture_lib.grading.checks.lesson_09_build_your_own.own_model import NOTEBOOK, OUR_PARTS
+from lecture_lib.grading.mistakes import attention, blocks, common, head_layouts, norms, positions
 from lecture_lib.grading.open_ended import DesignExercise
 
 # The mistake that each slip of `Reference` stands for.
@@ -28,15 +26,15 @@ SLIPS = {
     "norm weights ignored": faults.NORM_WEIGHTS_IGNORED,
     "n - 1": norms.UNBIASED_VARIANCE,
     "norms exchanged": faults.NORMS_EXCHANGED,
-    "first norm twice": block.NORM_REUSED,
-    "post-norm": residuals.NORM_ORDER_SWAPPED,
-    "residual from normed": residuals.RESIDUAL_FROM_NORMED,
+    "first norm twice": blocks.NORM_REUSED,
+    "post-norm": blocks.NORM_ORDER_SWAPPED,
+    "residual from normed": blocks.RESIDUAL_FROM_NORMED,
     "output transposed": faults.TRANSPOSED,
     "no mask": mask_mistakes.MASK_IGNORED,
     "no scale": mask_mistakes.SCALE_WRONG,
-    "scaled by width": heads.SCALED_BY_MODEL_WIDTH,
-    "split without transpose": heads.RESHAPE_WITHOUT_TRANSPOSE,
-    "joined without transpose": heads.RESHAPE_WITHOUT_TRANSPOSE,
+    "scaled by width": attention.SCALED_BY_MODEL_WIDTH,
+    "split without transpose": common.RESHAPE_WITHOUT_TRANSPOSE,
+    "joined without transpose": common.RESHAPE_WITHOUT_TRANSPOSE,
     "relu": faults.OTHER_ACTIVATION,
     "tanh": faults.OTHER_ACTIVATION,
     "no activation": faults.ACTIVATION_MISPLACED,
@@ -49,10 +47,10 @@ SLIPS = {
     "block eps fixed": faults.FIXED_EPS,
     "squares summed": faults.SQUARES_SUMMED,
     "no root": faults.NO_ROOT,
-    "norms behind": residuals.NORM_ON_SUBLAYER_OUTPUT,
-    "first residual from normed": residuals.RESIDUAL_FROM_NORMED,
-    "second residual from normed": residuals.RESIDUAL_FROM_NORMED,
-    "second residual from input": block.STALE_RESIDUAL,
+    "norms behind": blocks.NORM_ON_SUBLAYER_OUTPUT,
+    "first residual from normed": blocks.RESIDUAL_FROM_NORMED,
+    "second residual from normed": blocks.RESIDUAL_FROM_NORMED,
+    "second residual from input": blocks.STALE_RESIDUAL,
     "no first residual": faults.RESIDUAL_LEFT_OUT,
     "no second residual": faults.RESIDUAL_LEFT_OUT,
     "input added twice": faults.INPUT_ADDED_TWICE,
@@ -96,7 +94,7 @@ LLAMA_SLIPS = SLIPS | {
     "query transposed": faults.TRANSPOSED,
     "paired by neighbours": faults.NEIGHBOURS,
     "not turned": faults.NO_ROTARY,
-    "turned backwards": rotary.TURNED_BACKWARDS,
+    "turned backwards": positions.TURNED_BACKWARDS,
     "values turned": faults.ROTARY_VALUES,
     "only queries turned": faults.ONE_SIDE_ROTATED,
     "only keys turned": faults.ONE_SIDE_ROTATED,
@@ -105,19 +103,19 @@ LLAMA_SLIPS = SLIPS | {
     "exponent over d_model": faults.FREQUENCIES,
     "base 10,000": faults.FIXED_THETA,
     "base 100,000": faults.FIXED_THETA,
-    "groups tiled": families.GROUPS_TILED,
-    "gate and up exchanged": block_parts.GATE_MISPLACED,
-    "silu after the product": block_parts.GATE_MISPLACED,
-    "no gate": block_parts.GATE_MISSING,
-    "sigmoid": block_parts.SIGMOID_GATE,
+    "groups tiled": head_layouts.GROUPS_TILED,
+    "gate and up exchanged": blocks.GATE_MISPLACED,
+    "silu after the product": blocks.GATE_MISPLACED,
+    "no gate": blocks.GATE_MISSING,
+    "sigmoid": blocks.SIGMOID_GATE,
     "exact gelu": faults.OTHER_ACTIVATION,
     "tanh gelu": faults.OTHER_ACTIVATION,
-    "silu on both": block_parts.GATE_MISPLACED,
+    "silu on both": blocks.GATE_MISPLACED,
     "gate added": faults.GATE_ADDED,
     "one plus weight": faults.ONE_PLUS_WEIGHT,
     "keys and values exchanged": faults.KEYS_FOR_VALUES,
-    "keys tiled": families.GROUPS_TILED,
-    "values tiled": families.GROUPS_TILED,
+    "keys tiled": head_layouts.GROUPS_TILED,
+    "values tiled": head_layouts.GROUPS_TILED,
     "exponent doubled": faults.FREQUENCIES,
     "turned before the split": faults.ROTATED_WHOLE,
     "angles interleaved": faults.ANGLES_INTERLEAVED,

@@ -13,7 +13,6 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.checks.lesson_05_block_assembly.block import STALE_RESIDUAL
 from lecture_lib.grading.checks.lesson_09_build_your_own import module_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own import module_warnings as warnings
 from lecture_lib.grading.checks.lesson_09_build_your_own.block_graph import (
@@ -25,6 +24,7 @@ from lecture_lib.grading.checks.lesson_09_build_your_own.block_graph import (
 from lecture_lib.grading.checks.lesson_09_build_your_own.leak_causes import is_norm
 from lecture_lib.grading.checks.lesson_09_build_your_own.module_trials import count_weights, in_mode
 from lecture_lib.grading.exercise import Text
+from lecture_lib.grading.mistakes.blocks import STALE_RESIDUAL
 from lecture_lib.grading.open_ended import Fault
 from lecture_lib.language import tr
 from lecture_lib.probing.graph import Node

@@ -1,15 +1,20 @@
 """The student's own sampling and generation loop."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from lecture_lib import decoding
 from lecture_lib.grading.arrays import Unreadable, read_numbers, write, wrong_shape
 from lecture_lib.grading.exercise import Mistake, Text
 from lecture_lib.grading.functions import Case, FunctionExercise, require_one_output
+from lecture_lib.grading.mistakes.sampling import (
+    GENERATE,
+    TOP_K,
+    TOP_P,
+)
 from lecture_lib.grading.open_ended import DesignExercise, Fault
 from lecture_lib.grading.parts import Part
 
@@ -22,6 +27,12 @@ GREEDY = Mistake(
     "greedy_for_sampling", ("Nothing is drawn", "没有采样"),
     ("Every row gets the most probable token, which is greedy decoding. `torch.multinomial` draws.",
      "每一行得到的都是概率最大的 token，这是贪心解码。采样要用 `torch.multinomial`。"),
+)
+ONE_DRAW = Mistake(
+    "one_draw_for_all_rows", ("One draw for all the rows", "所有行共用一次抽样"),
+    ("Equal rows always get the same token, so the rows share one random number. Each row needs a "
+     "draw of its own.",
+     "相同的行总是得到同一个 token，可见各行共用了一个随机数。每一行都应当单独抽样。"),
 )
 HEAT_INVERTED = Mistake(
     "temperature_multiplied", ("Logits multiplied by the temperature", "温度用反了"),
@@ -47,61 +58,6 @@ SPARE_COLUMN = Mistake(
     ("`multinomial` gives (batch, 1). Take that axis away: the task asks for (batch,).",
      "`multinomial` 给出的形状是 (batch, 1)。请去掉那一维：题目要的是 (batch,)。"),
 )
-NOT_RESCALED = Mistake(
-    "not_renormalised", ("What is kept does not sum to 1", "留下的概率之和不是 1"),
-    ("The correct tokens are kept, but their probabilities no longer sum to 1. Divide each row by "
-     "its new total.",
-     "留下的 token 是对的，可是它们的概率之和不再是 1。请把每一行除以它新的总和。"),
-)
-LEFT_SORTED = Mistake(
-    "left_in_sorted_order", ("The result is still sorted", "结果还是排过序的"),
-    ("Your probabilities are in sorted order, so each now belongs to another token. `scatter` puts "
-     "them back by the indices that `sort` gave.",
-     "你的概率还是排过序的，因此每个概率都对应到了别的 token。用 `scatter` 按 `sort` "
-     "给出的下标放回去。"),
-)
-CROSSING_DROPPED = Mistake(
-    "crossing_token_dropped", ("The token that reaches p is dropped", "丢掉了凑足 p 的 token"),
-    ("What you keep adds up to less than p, and may be nothing. Keep a token if the total of those "
-     "before it is still under p.",
-     "你留下的加起来不到 p，甚至可能一个不剩。只要排在它前面的总和还不到 p，这个 token 就要留下。"),
-)
-ONE_TOO_MANY = Mistake(
-    "token_kept_after_p", ("A token is kept after p is reached", "凑足 p 之后又多留了一个 token"),
-    ("When the kept probabilities add up to exactly p, you keep one more token. The task stops at "
-     "p or more, so keep a token only if the total before it is strictly under p.",
-     "留下的概率恰好加到 p 时，你还会再多留一个 token。题目要求达到 p 就停，"
-     "所以只有排在前面的总和严格小于 p，这个 token 才留下。"),
-)
-PROBABILITIES_PICKED = Mistake(
-    "probabilities_given_to_pick", ("`pick` is given probabilities", "传给 `pick` 的是概率"),
-    ("You take a softmax before `pick`, which expects logits. A `pick` that samples would then "
-     "take a second softmax.",
-     "你在 `pick` 之前做了 softmax，而它需要的是 logits。"
-     "如果 `pick` 要采样，就等于做了两次 softmax。"),
-)
-FIRST_POSITION = Mistake(
-    "logits_of_first_position", ("The first position's logits", "用了第一个位置的 logits"),
-    ("You pick from the first position's logits, which predict the second token. The next token "
-     "is predicted at the last position.",
-     "你是从第一个位置的 logits 里选的，它预测的是第二个 token。下一个 token 要看最后一个位置。"),
-)
-LAST_TOKEN_ONLY = Mistake(
-    "only_last_token_fed", ("Only the newest token is fed", "只输入了最新的 token"),
-    ("The model is given only the newest token. It has no cache, so it needs the text so far.",
-     "你只把最新的 token 交给了模型。它没有缓存，需要看到目前为止的文本。"),
-)
-WRONG_WINDOW = Mistake(
-    "context_not_cropped", ("The wrong window is fed", "输入的窗口不对"),
-    ("It goes wrong once the text outgrows `context_length`. The model must then be given the last "
-     "`context_length` tokens.", "文本一超过 `context_length` 就错了。这时交给模型的，应当是最后 "
-     "`context_length` 个 token。"),
-)
-TEXT_CROPPED = Mistake(
-    "start_of_text_lost", ("The start of the text is lost", "丢了文本的开头"),
-    ("Return the prompt and all the new tokens. Crop only the copy that the model is given.",
-     "要返回的是提示加上全部新 token。只有交给模型的那一份才需要截短。"),
-)
 # fmt: on
 
 
@@ -121,7 +77,13 @@ def examine_sample(answer: Callable[..., Any]) -> Iterator[Text]:
         }
         if gaps[None] < 0.05:
             continue
-        for mistake in (GREEDY, HEAT_INVERTED, HEAT_IGNORED):
+        if (ids.view(2000, 2) == ids[:2]).all():
+            again = [read_numbers(answer(logits.repeat(2, 1), heat)) for _ in range(20)]
+            if any((other != again[0]).any() for other in again):
+                raise Fault(ONE_DRAW)
+            if gaps[GREEDY] < 0.05:
+                raise Fault(GREEDY)
+        for mistake in (HEAT_INVERTED, HEAT_IGNORED):
             if gaps[mistake] < 0.05:
                 raise Fault(mistake)
         probabilities = (logits / heat).softmax(dim=-1)
@@ -131,8 +93,7 @@ def examine_sample(answer: Callable[..., Any]) -> Iterator[Text]:
         yield (
             "for a batch of one row, your result does not have the shape (1,). `squeeze()` with no "
             "argument takes away the batch axis too.",
-            "批次只有一行时，你的结果的形状不是 (1,)。"
-            "不带参数的 `squeeze()` 会把批次那一维也去掉。",
+            "批量里只有一行时，你的结果的形状不是 (1,)。不带参数的 `squeeze()` 会把批量维也去掉。",
         )
     first, second = (read_numbers(answer(logits.repeat(50, 1), 2.0)) for _ in range(2))
     if (first == second).all():
@@ -144,24 +105,12 @@ def examine_sample(answer: Callable[..., Any]) -> Iterator[Text]:
         )
 
 
-def keep_likeliest(
-    probabilities: Tensor, k: int | None, p: float | None, slip: Mistake | None = None
-) -> Tensor:
-    values, order = probabilities.sort(dim=-1, descending=True)
-    total = values.cumsum(dim=-1) - (0 if slip is CROSSING_DROPPED else values)
-    short_of_p = total <= (p or 0) if slip is ONE_TOO_MANY else total < (p or 0)
-    values = values * (torch.arange(values.shape[-1]) < k if k else short_of_p)
-    if slip is not NOT_RESCALED:
-        values = values / values.sum(dim=-1, keepdim=True)
-    return values if slip is LEFT_SORTED else values.scatter(-1, order, values)
+def top_k(probabilities: Tensor, k: int) -> Tensor:
+    return TOP_K.reference(probabilities, k)
 
 
-def top_k(probabilities: Tensor, k: int, slip: Mistake | None = None) -> Tensor:
-    return keep_likeliest(probabilities, k, None, slip)
-
-
-def top_p(probabilities: Tensor, p: float, slip: Mistake | None = None) -> Tensor:
-    return keep_likeliest(probabilities, None, p, slip)
+def top_p(probabilities: Tensor, p: float) -> Tensor:
+    return TOP_P.reference(probabilities, p)
 
 
 def toy_model(ids: Tensor) -> Tensor:
@@ -170,14 +119,8 @@ def toy_model(ids: Tensor) -> Tensor:
     return ((state[..., None] + torch.arange(11)) % 11).float()
 
 
-def write_on(
-    model: Part, ids: Tensor, n_new: int, context_length: int, pick: Part,
-    window: slice | None = None, read: int = -1,
-) -> Tensor:  # fmt: skip
-    for _ in range(n_new):
-        logits = model(ids[:, window or slice(-context_length, None)])[:, read]
-        ids = torch.cat([ids, pick(logits)[:, None]], dim=1)
-    return ids
+def write_on(model: Part, ids: Tensor, n_new: int, context_length: int, pick: Part) -> Tensor:
+    return GENERATE.reference(model, ids, n_new, context_length, pick)
 
 
 def generation_cases() -> list[Case]:
@@ -221,7 +164,8 @@ EXERCISES = [
         parameters=["logits", "temperature"],
         examine=examine_sample,
         checked=("4,000 draws at each of two temperatures", "两个温度下各抽 4000 次"),
-        faults=[GREEDY, HEAT_INVERTED, HEAT_IGNORED, OTHER_PROBABILITIES, SPARE_COLUMN],
+        forbidden=[decoding.pick],
+        faults=[GREEDY, ONE_DRAW, HEAT_INVERTED, HEAT_IGNORED, OTHER_PROBABILITIES, SPARE_COLUMN],
     ),
     FunctionExercise(
         id="my_top_k",
@@ -238,14 +182,13 @@ EXERCISES = [
                 "`topk(k).values[:, -1:]` 就是这个数，而且是一列。",
             ),
         ],
-        right=lambda probabilities, k: top_k(probabilities, k),
+        right=top_k,
         cases=lambda: [
             Case(("four tokens", "四个 token"), (FOUR, 2)),
             Case(("a batch", "一批"), (torch.randn(3, 7).softmax(dim=-1), 4)),
             Case(("k = 1", "k = 1"), (torch.randn(2, 5).softmax(dim=-1), 1)),
         ],
-        wrong={slip: [partial(top_k, slip=slip)] for slip in (NOT_RESCALED, LEFT_SORTED)},
-        keeps_input=True,
+        options=TOP_K,
     ),
     FunctionExercise(
         id="my_top_p",
@@ -264,18 +207,14 @@ EXERCISES = [
                 "再用 `scatter` 放回原位。",
             ),
         ],
-        right=lambda probabilities, p: top_p(probabilities, p),
+        right=top_p,
         cases=lambda: [
             Case(("four tokens", "四个 token"), (FOUR, 0.7)),
             Case(("a batch", "一批"), (torch.randn(3, 7).softmax(dim=-1), 0.85)),
             Case(("one token that is enough by itself", "一个 token 就已经够了"), (FOUR, 0.2)),
             Case(("a total of exactly p", "总和恰好等于 p"), (SIXTEENTHS, 0.75)),
         ],
-        wrong={
-            slip: [partial(top_p, slip=slip)]
-            for slip in (NOT_RESCALED, LEFT_SORTED, CROSSING_DROPPED, ONE_TOO_MANY)
-        },
-        keeps_input=True,
+        options=TOP_P,
     ),
     FunctionExercise(
         id="my_generate",
@@ -293,27 +232,8 @@ EXERCISES = [
                 "`pick` 给出的形状是 (batch,)；要沿序列维拼接，`cat` 需要的是 (batch, 1)。",
             ),
         ],
-        right=lambda model, ids, n_new, context_length, pick: write_on(
-            model, ids, n_new, context_length, pick
-        ),
+        right=write_on,
         cases=generation_cases,
-        wrong={
-            FIRST_POSITION: [partial(write_on, read=0)],
-            LAST_TOKEN_ONLY: [partial(write_on, window=slice(-1, None))],
-            PROBABILITIES_PICKED: [
-                lambda m, ids, n, c, pick: write_on(
-                    Part("a model and a softmax", lambda x: m(x).softmax(-1)), ids, n, c, pick
-                )
-            ],
-            WRONG_WINDOW: [
-                partial(write_on, window=slice(0, None)),
-                lambda m, ids, n, c, pick: write_on(m, ids, n, c, pick, slice(0, c)),
-            ],
-            TEXT_CROPPED: [
-                lambda m, ids, n, c, pick: write_on(m, ids, n, c, pick)[:, -n:],
-                lambda m, ids, n, c, pick: write_on(m, ids, n, c, pick)[:, -c - 1 :],
-                lambda m, ids, n, c, pick: write_on(m, ids, n, c, pick)[:, -c:],
-            ],
-        },
+        options=GENERATE,
     ),
 ]

@@ -1,11 +1,7 @@
 """What goes wrong in a training step."""
 
-from lecture_lib.grading.checks.lesson_02_three_architectures.losses import (
-    LABELS_NOT_SHIFTED,
-    SHIFTED_BACKWARDS,
-    SOFTMAX_TWICE,
-)
 from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.mistakes.losses import LABELS_NOT_SHIFTED, SHIFTED_BACKWARDS, SOFTMAX_TWICE
 
 # fmt: off
 NOT_WIPED = Mistake(
