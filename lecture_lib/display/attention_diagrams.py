@@ -42,11 +42,11 @@ def heads_diagram() -> Diagram:
         ):
             canvas.arrow((start, 134), (end + (x - 165) / 6, 196), colour=colour)
     joined = draw_slices(canvas, (165, 326))
-    for n, (x, end, colour) in enumerate(zip(heads, joined, HEAD_COLOURS, strict=False), start=1):
+    for n, (x, top, colour) in enumerate(zip(heads, joined, HEAD_COLOURS, strict=False), start=1):
         canvas.box((x, 224), (72, 56), "", colour)
         canvas.text((x, 233), tr(f"head {n}", f"第 {n} 个头"))
         canvas.text((x, 212), "(seq_len, d_k)", size=10.5)
-        canvas.arrow((x, 252), (x, 284), (end, 308), colour=colour)
+        canvas.arrow((x, 252), (x, 284), (top, 308), colour=colour)
     canvas.box((165, 270), (306, 22), "", "white")
     canvas.text((165, 270), tr("each head: ", "每个头：") + r"softmax($QK^\top / \sqrt{d_k}$) $V$")
     canvas.text((122, 326), tr("concatenate", "拼接"), align="right")

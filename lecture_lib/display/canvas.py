@@ -21,9 +21,10 @@ POINTS_PER_PIXEL = 0.72
 DIMMED = "#EEEEEE"
 
 
-def tint(colour: str, strength: float = 0.45) -> tuple[float, ...]:
+def tint(colour: str, strength: float = 0.45) -> tuple[float, float, float]:
     """The colour mixed with white, so that black text can be read on it."""
-    return tuple(1 - strength * (1 - channel) for channel in to_rgb(colour))
+    red, green, blue = (1 - strength * (1 - channel) for channel in to_rgb(colour))
+    return red, green, blue
 
 
 class Canvas:
@@ -32,7 +33,8 @@ class Canvas:
     def __init__(self, width: int, height: int, title: str, description: str) -> None:
         use_course_style()
         self.width, self.height, self.description = width, height, description
-        self.figure = Figure(figsize=(width / 100, height / 100), layout="none")
+        self.figure = Figure(figsize=(width / 100, height / 100))
+        self.figure.set_layout_engine("none")
         self.ax = self.figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
         self.ax.axis("off")
         self.text((width / 2, height - 16), title, size=15)
