@@ -105,7 +105,7 @@ def test_no_right_answer_fails(entry):
 
 
 def test_wrong_answers_fail_and_nearly_all_get_a_cause():
-    wrong = collected("development")
+    wrong = collected("development")[::3]  # benchmarks/feedback.py runs them all
     results = [check(e["exercise"], define(e["exercise"], e["code"])) for e in wrong]
     assert {result.status for result in results} == {"failed"}
     assert sum(result.mistake is not None for result in results) >= 0.9 * len(wrong)

@@ -181,7 +181,7 @@ TELLING = {
     r"must be Tensor, not (int|float)|'(int|float)' object (has no|is not)|only (one element|"
     r"integer) tensors|converted to Scalar": NUMBER_AND_TENSOR,
     r"Tensor, not (tuple|list)|'(tuple|list)' (object has no|and)|and '(tuple|list)'|"
-    r"multiply sequence|(tuple|list) indices must": TUPLE_USED,
+    r"multiply sequence|concatenate (tuple|list)|(tuple|list) indices must": TUPLE_USED,
     r"operand type.*'(SiLU|GELU|ReLU|Softmax|LayerNorm|\w+Loss)'": MODULE_CLASS,
     r"^AttributeError": NO_SUCH_METHOD,
     r"view size is not compatible": VIEW,

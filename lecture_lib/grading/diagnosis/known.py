@@ -47,10 +47,11 @@ def is_the_same(evidence: Evidence, way: Function, trial: Trial) -> bool:
 
 
 def says_something(trial: Trial) -> bool:
-    """Almost any mistake can give NaN, or nothing but zeros."""
+    """Almost any mistake can give NaN, nothing but zeros, or a mask that is all True."""
     if not isinstance(trial.got, np.ndarray):
         return False
-    return bool(np.isin(trial.right, (0, 1)).all() or trial.got[np.isfinite(trial.got)].any())
+    numbers = trial.got[np.isfinite(trial.got)]
+    return bool(numbers.any() and not (numbers == 1).all())
 
 
 def combination(evidence: Evidence, n: int) -> Cause | None:

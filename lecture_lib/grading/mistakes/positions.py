@@ -110,11 +110,6 @@ REAL_TOKENS = Options(
             "One pad after the end token still counts as real.",
             "结束符之后的第一个填充仍被当作真实的 token。",
         ): [lambda is_end, axis: ends_before(is_end, axis) <= 1],
-        a_case_of(kinds.WRONG_END,
-            "The text ends at the last end token, so all the padding counts as real. It ends at "
-            "the first.",
-            "你让文本结束于最后一个结束符，所有填充就都成了真实的 token。文本结束于第一个结束符。",
-        ): [lambda is_end, axis: is_end >= 0],
         a_case_of(kinds.FUNCTION,
             "The last column wraps round to the first, as it does with `roll`.",
             "最后一列绕回到了第一列，`roll` 就会这样。",
