@@ -72,7 +72,8 @@ CAUSES = [
      "return x / ((x * x).mean(0, keepdim=True) + eps).sqrt().cos() * w"),
     ("rescale_tokens", "x", "`sqrt` is applied in the wrong place",
      "return x.sqrt() / (x * x).amax(-1, keepdim=True)"),
-    ("real_token_mask", "ids, end_id", "`end_id`", "return (ids == 50256).cumsum(1) <= 1"),
+    ("real_token_mask", "ids, end_id", "`==` is given the wrong number",
+     "return (ids == 50256).cumsum(1) <= 1"),
     ("my_sample", "logits, heat", "share one random number",
      "return ((logits / heat).softmax(-1).cumsum(-1) < torch.rand(())).sum(-1)"),
 ]
