@@ -41,20 +41,27 @@ CHINESE = {
 }
 
 
+def labelled_source(thing: Any) -> str:
+    """A method's own source does not say whose it is."""
+    owner = thing.__qualname__.rpartition(".")[0]
+    return (f"# {owner}\n" if owner else "") + textwrap.dedent(inspect.getsource(thing))
+
+
 def show_source(*objects: Any, after: str | None = None) -> Markdown:
     """The source of functions, methods or classes, highlighted by the notebook's theme.
 
     With `after`, the numbers of some exercises, it is folded until the student has done those.
     """
-    code = "\n\n".join(textwrap.dedent(inspect.getsource(thing)) for thing in objects)
+    code = "\n\n".join(map(labelled_source, objects))
     code = re.sub(r" *# fmt: skip", "", code)
     for english, chinese in CHINESE.items():
         code = code.replace(english, tr(english, chinese))
     listing = f"```python\n{code}```"
     if after is None:
         return Markdown(listing)
+    noun = "exercise" if after.isdigit() else "exercises"
     summary = tr(
-        f"The library's code: open it once you have passed exercise {after}",
+        f"The library's code: open it once you have passed {noun} {after}",
         f"库中的实现：请在通过练习的第 {after} 题之后再打开",
     )
     return Markdown(f"<details>\n<summary>{summary}</summary>\n\n{listing}\n\n</details>")

@@ -123,12 +123,12 @@ def likely_cause(module: nn.Module | None) -> str:
         return tr(
             "This layer has batch_first=False, torch's default, so it treats the batch axis as "
             "the sequence axis. Build it with batch_first=True.",
-            "这一层的 batch_first 是 torch 的默认值 False，于是把批量维当成了序列维。"
+            "这一层的 batch_first 是 torch 的默认值 False，于是把批次维当成了序列维。"
             "请在构造时传入 batch_first=True。",
         )
     return tr(
         "Something here mixes rows. Check for batch and sequence axes in the wrong order, a "
         "reshape across rows, or a statistic over the whole batch.",
-        "这里有运算混合了不同的行。请检查是否有批量维和序列维颠倒、变形跨越了行，"
+        "这里有运算混合了不同的行。请检查是否有批次维和序列维颠倒、变形跨越了行，"
         "或在整个批次上求统计量的情况。",
     )

@@ -44,7 +44,7 @@ def time_first_advice() -> str:
         "example to batch first, and audit lambda x: model(x.transpose(0, 1)).transpose(0, 1). If "
         "the model was meant to be batch first, this is a bug: build torch's layers with "
         "batch_first=True",
-        "模型接收的是 (seq_len, batch)，审计给的却是 (batch, seq_len)。请把示例转置成批量维在前，"
-        "再审计 lambda x: model(x.transpose(0, 1)).transpose(0, 1)。如果模型本该是批量维在前，"
+        "模型接收的是 (seq_len, batch)，审计给的却是 (batch, seq_len)。请把示例转置成批次维在前，"
+        "再审计 lambda x: model(x.transpose(0, 1)).transpose(0, 1)。如果模型本该是批次维在前，"
         "这就是一处错误：构造 torch 自带的层时请传入 batch_first=True",
     )

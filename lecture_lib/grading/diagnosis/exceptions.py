@@ -121,7 +121,7 @@ LOSS_SHAPES = general(
     "`cross_entropy` needs logits (n, vocab_size) and labels (n,), with the same n. Cut both to "
     "the same positions, and flatten the batch and sequence axes into one.",
     "`cross_entropy` 要的是形状为 (n, vocab_size) 的 logits 和 (n,) 的标签，两个 n 必须相同。"
-    "请把两者截到同样的位置，再把批量维和序列维合成一维。",
+    "请把两者截到同样的位置，再把批次维和序列维合成一维。",
 )  # fmt: skip
 PRODUCT = general(
     "product_shapes", ("A matrix product whose sizes do not fit", "矩阵乘法的形状不匹配"),

@@ -260,7 +260,7 @@ SPLIT = Options(
         RESHAPE_WITHOUT_TRANSPOSE: NOT_TRANSPOSED,
         a_case_of(broken.AXES_ORDER,
             "The head axis is in the wrong place. It belongs between the batch and the sequence.",
-            "头这一维的位置不对。它应当在批量维和序列维之间。",
+            "头这一维的位置不对。它应当在批次维和序列维之间。",
         ): [same, lambda x: x.permute(2, 0, 1, 3), lambda x: x.mT, lambda x: x.permute(0, 2, 3, 1),
             lambda x: x.permute(0, 3, 1, 2), lambda x: x.transpose(0, 1),
             lambda x: x.transpose(0, 2),

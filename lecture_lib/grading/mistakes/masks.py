@@ -176,7 +176,7 @@ CAUSAL_AND_PADDING = Options(
         a_case_of(kinds.NEW_AXIS,
             "The padding mask has no axis for the queries, so its batch axis is lined up "
             "with them.",
-            "填充掩码缺少查询这一维，它的批量维就对到了查询上。",
+            "填充掩码缺少查询这一维，它的批次维就对到了查询上。",
         ): [same],
     },
     side={**SIDES, FUTURE_VISIBLE: [everything]},
@@ -243,7 +243,7 @@ SOURCE_PADDING = Options(
             "每段文本的掩码只有一行，而每个目标位置都需要一行。",
         ): [lambda mask: mask[:, :1], lambda mask: mask[:, 0]],
         a_case_of(broken.AXES_ORDER,
-            "The batch axis is not the first.", "批量维不在最前面。",
+            "The batch axis is not the first.", "批次维不在最前面。",
         ): [lambda mask: mask.transpose(0, 1)],
     },
 )

@@ -101,7 +101,7 @@ REAL_TOKENS = Options(
     axis={
         a_case_of(kinds.AXIS,
             "The end tokens are counted down the batch, and not along each text.",
-            "结束符是沿着批量维数的，而不是沿着每段文本。",
+            "结束符是沿着批次维数的，而不是沿着每段文本。",
         ): [0],
     },
     real={
@@ -161,7 +161,7 @@ NEW_POSITIONS = Options(
     count={
         a_case_of(kinds.AXIS,
             "The tokens are counted across the batch, and not along each text.",
-            "token 是跨着批量维数的，而不是沿着每段文本。",
+            "token 是跨着批次维数的，而不是沿着每段文本。",
         ): [lambda real: real.cumsum(0), lambda real: real.flatten().cumsum(0).view_as(real)],
     },
     first={

@@ -93,7 +93,7 @@ def examine_sample(answer: Callable[..., Any]) -> Iterator[Text]:
         yield (
             "for a batch of one row, your result does not have the shape (1,). `squeeze()` with no "
             "argument takes away the batch axis too.",
-            "批量里只有一行时，你的结果的形状不是 (1,)。不带参数的 `squeeze()` 会把批量维也去掉。",
+            "批次里只有一行时，你的结果的形状不是 (1,)。不带参数的 `squeeze()` 会把批次维也去掉。",
         )
     first, second = (read_numbers(answer(logits.repeat(50, 1), 2.0)) for _ in range(2))
     if (first == second).all():
