@@ -67,30 +67,45 @@ def torchs(options, call):
 
 
 TRIANGLE = "x, nn.Transformer.generate_square_subsequent_mask(ids.shape[1])"
+ATTENTION, BLOCK, WHOLE = "my_self_attention", "my_block", "my_decoder"
+# A check of a whole decoder is slow, so choices that do not hide each other share one design.
 SOUND = {
-    "as it is": (),
-    "post-norm": (STEPS, "x = self.a(x + self.look(x)); return self.b(x + self.ffn(x))"),
-    "parallel": (STEPS, "return x + self.look(self.a(x)) + self.ffn(self.b(x))"),
-    "reordered": (STEPS, "x = x + self.a(self.look(x)); return x + self.b(self.ffn(x))"),
-    "rms": ("nn.LayerNorm", "nn.RMSNorm"),
-    "tied": (HEAD, f"{HEAD}; self.head.weight = self.tok.weight"),
-    "zero head": (HEAD, f"{HEAD}; [nn.init.zeros_(p) for p in self.parameters() if p.dim() > 1]"),
-    "log-probabilities": (RETURN, f"{RETURN}.log_softmax(-1)"),
-    "soft cap": (RETURN, "return 15 * (self.head(self.norm(x)) / 15).tanh()"),
-    "sinusoids": (*NO_TABLE, POSITIONS, f"; x = x * x.shape[-1] ** 0.5 + {WAVES}"),
-    "rotary": (*NO_TABLE, POSITIONS, "", SCORES, TURN + SCORES),
-    "alibi": (*NO_TABLE, POSITIONS, "", SCORES, f"{SCORES} + torch.arange(t) / 16"),
-    "a fill out of reach": ("-math.inf", "-1e9"),
-    "dropout by hand": ("self.drop(s", "(lambda y: F.dropout(y, 0.2, self.training))(s"),
-    "a function": ("Layer, Net", "Layer, lambda *sizes: Net(*sizes)"),
-}
-REMARKED = {
-    "`spare` gets no gradient": (HEAD, f"{HEAD}; self.spare = nn.LayerNorm(width)"),
-    "`nn.TransformerEncoderLayer` does": torchs("batch_first=True", TRIANGLE),
-    "ready-made": torchs(
-        "norm_first=True", TRIANGLE.replace("x,", "x.transpose(0, 1),") + ").transpose(0, 1"
+    "post-norm": (BLOCK, STEPS, "x = self.a(x + self.look(x)); return self.b(x + self.ffn(x))"),
+    "parallel, log-probabilities": (
+        WHOLE, STEPS, "return x + self.look(self.a(x)) + self.ffn(self.b(x))",
+        RETURN, f"{RETURN}.log_softmax(-1)",
     ),
-}
+    "reordered, soft cap": (
+        WHOLE, STEPS, "x = x + self.a(self.look(x)); return x + self.b(self.ffn(x))",
+        RETURN, "return 15 * (self.head(self.norm(x)) / 15).tanh()",
+    ),
+    "rms, rotary, tied, a function": (
+        WHOLE, "nn.LayerNorm", "nn.RMSNorm", *NO_TABLE, POSITIONS, "", SCORES, TURN + SCORES,
+        HEAD, f"{HEAD}; self.head.weight = self.tok.weight",
+        "Layer, Net", "Layer, lambda *sizes: Net(*sizes)",
+    ),
+    "zero weights": (
+        WHOLE, HEAD, f"{HEAD}; [nn.init.zeros_(p) for p in self.parameters() if p.dim() > 1]",
+    ),
+    "sinusoids, a pair": (
+        WHOLE, *NO_TABLE, POSITIONS, f"; x = x * x.shape[-1] ** 0.5 + {WAVES}",
+        RETURN, f"{RETURN}, None",
+    ),
+    "alibi, an object": (
+        WHOLE, *NO_TABLE, POSITIONS, "", SCORES, f"{SCORES} + torch.arange(t) / 16",
+        RETURN, f"import types; return types.SimpleNamespace(loss=None, logits={RETURN[7:]})",
+    ),
+    "rotary, a fill out of reach, dropout by hand": (
+        ATTENTION, SCORES, TURN + SCORES, "-math.inf", "-1e9",
+        "self.drop(s", "(lambda y: F.dropout(y, 0.2, self.training))(s",
+    ),
+}  # fmt: skip
+REMARKED = {
+    "`spare` gets no gradient": (BLOCK, "self.look =", "self.spare = nn.LayerNorm(9); self.look ="),
+    "`nn.TransformerEncoderLayer` does": (WHOLE, *torchs(
+        "norm_first=True", TRIANGLE.replace("x,", "x.transpose(0, 1),") + ").transpose(0, 1"
+    )),
+}  # fmt: skip
 BROKEN = [
     ("mask_ignored", FILL, "s.softmax(-1)"),
     ("mask_multiplied", FILL, "(s * seen).softmax(-1)"),
@@ -119,10 +134,10 @@ BROKEN = [
     ("output_shape", HEAD, "nn.Linear(width, width)"),
     ("return_missing", RETURN, RETURN.removeprefix("return ")),
     ("length_fixed", "torch.arange(ids.shape[1])", "torch.arange(self.n)"),
+    ("context_sized_by_another_argument", "Embedding(context_length,", "Embedding(vocab_size,"),
+    ("heads_miscounted", "Layer(width, n_heads) for", "Layer(width, width) for"),
     ("random_in_eval_mode", "self.drop(s", "F.dropout(s"),
-    ("residual_missing", "x = x + self.look", "x = self.look"),
     ("residual_missing", "return x + self.ffn", "return self.ffn"),
-    ("activation_missing", "nn.ReLU(), ", ""),
     ("super_init_missing", "super().__init__(); ", ""),
     ("forward_missing", "def forward(self, ids)", "def foward(self, ids)"),
     ("forward_missing", "x = layer(x)", "x = self.layers(x)"),
@@ -135,6 +150,8 @@ STAGES = [
     ("my_self_attention", "heads_not_split", "self.n_heads, -1", "1, -1"),
     ("my_self_attention", "weights_do_not_sum_to_one", FILL, "(s * seen).exp() * seen"),
     ("my_self_attention", "tuple_returned", "reshape(b, t, c))", "reshape(b, t, c)), w"),
+    ("my_block", "activation_missing", "nn.ReLU(), ", ""),
+    ("my_block", "heads_miscounted", "Attention(width, n_heads)", "Attention(width, width // 8)"),
     ("my_block", "norm_missing", "self.ffn(self.b(x))", "self.ffn(x)"),
     ("my_block", "residual_missing", "x = x + self.look", "x = self.look"),
     ("my_block", "feed_forward_missing", "self.ffn = nn.Seq", "self.ffn = nn.ReLU() or nn.Seq"),
@@ -151,18 +168,13 @@ def verdict(name, *edits):
 
 @pytest.mark.parametrize("design", SOUND)
 def test_every_sound_design_passes_with_no_warning(design):
-    """A design that changes the attention or the block is also tried as that answer."""
-    edited = [old for old in SOUND[design][::2] if old in DECODER.split("class Net")[0]]
-    is_in_attention = any(old in DECODER.split("class Layer")[0] for old in edited)
-    stage = ["my_self_attention" if is_in_attention else "my_block"] if edited else []
-    for name in [*stage, "my_decoder"]:
-        result = verdict(name, *SOUND[design])
-        assert result and "⚠" not in result.message, (name, result.message)
+    result = verdict(*SOUND[design])
+    assert result and "⚠" not in result.message, result.message
 
 
 @pytest.mark.parametrize("words", REMARKED)
 def test_a_remark_costs_no_mark(words):
-    result = verdict("my_decoder", *REMARKED[words])
+    result = verdict(*REMARKED[words])
     assert result and result.message.count("⚠") == 1 and words in result.message, result.message
 
 

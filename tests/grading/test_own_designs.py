@@ -9,6 +9,8 @@ from lecture_lib import check
 from tests.grading.collected import define
 from tests.grading.notebook_answers import cells
 from tests.grading.test_own_decoder import (
+    ATTENTION,
+    BLOCK,
     FILL,
     HEAD,
     LAYERS,
@@ -19,7 +21,7 @@ from tests.grading.test_own_decoder import (
     verdict,
 )
 
-ATTENTION, BLOCK, DECODER = "my_self_attention", "my_block", "my_decoder"
+DECODER = "my_decoder"
 SCALE, FIRST, SECOND = " / q.shape[-1] ** 0.5", *STEPS.split("; ")
 FFN = "nn.Sequential(nn.Linear(width, 90), nn.ReLU(), nn.Linear(90, width))"
 POST_NORM = (STEPS, "x = self.a(x + self.look(x)); return self.b(x + self.ffn(x))")
@@ -50,6 +52,23 @@ class Attention(nn.Module):
         return self.inner(x, x, x, attn_mask=torch.ones(x.shape[1], x.shape[1]).triu(1).bool())[0]
 
 class Layer("""
+GATED = """
+class Gated(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.gate, self.up, self.down = nn.Linear(width, 80), nn.Linear(width, 80), nn.Linear(80, width)
+
+    def forward(self, x):
+        gate, up = self.gate(x), self.up(x)
+        return self.down(HIDDEN)
+
+class Layer("""
+FUSED = ("self.gate, self.up, self.down = nn.Linear(width, 80), nn.Linear(width, 80)", "self.up, self.down = nn.Linear(width, 160)", "self.gate(x), self.up(x)", "self.up(x).chunk(2, -1)")  # fmt: skip
+LOOP = ("(w @ v)", "torch.cat([(q[:, :, [n]] @ k[:, :, : n + 1].mT).softmax(-1) @ v[:, :, : n + 1] for n in range(t)], 2)", SCORES, "", f"w = self.drop({FILL})", "")  # fmt: skip
+
+
+def gated(hidden):
+    return ("class Layer(", GATED.replace("HIDDEN", hidden), FFN, "Gated(width)")
 
 
 def experts(n):
@@ -73,6 +92,7 @@ WRONG = [
     (BLOCK, "weights_do_not_sum_to_one", FILL, f"{FILL} / 8"),
     (ATTENTION, "scale_multiplied", SCALE, SCALE.replace("/", "*")),
     (DECODER, "scale_multiplied", SCALE, SCALE.replace("/", "*")),
+    (BLOCK, "heads_not_split", *LOOP, "Attention(width, n_heads)", "Attention(width, 2)"),
     (ATTENTION, "scale_from_length", SCALE, " / t**0.5"),
     (ATTENTION, "operation_without_derivative", SCALE, SCALE.replace("/", "//")),
     (ATTENTION, "heads_and_head_size_exchanged", "self.n_heads, -1", "-1, self.n_heads"),
@@ -106,6 +126,11 @@ WEAK = [
     (BLOCK, "a single linear layer", FFN, "nn.Linear(width, width)"),
     (BLOCK, "`ffn.router` gets no gradient", *experts(3), "p[..., None] * y", "(p / p)[..., None] * y"),
     (BLOCK, "runs 2 attention layers", FIRST, f"{FIRST}; x = x + self.look(F.rms_norm(x, x.shape[-1:]))"),
+    (BLOCK, "a softmax as its activation", "nn.ReLU()", "nn.Softmax(-1)"),
+    (BLOCK, "neither gates the other", *gated("F.silu(gate) + up")),
+    (BLOCK, "joins them with `+`", *gated("gate * gate.sigmoid() + up"), *FUSED),
+    (DECODER, "added to the residual stream again", "x = layer(x)", "x = layer(x + self.pos.weight[: ids.shape[1]])"),
+    (DECODER, "`tok` is frozen", HEAD, f"{HEAD}; self.tok.requires_grad_(False)"),
     (DECODER, "position is not added", " + self.pos(", " * self.pos("),
     (ATTENTION, "summed or averaged", "self.drop = nn.Linear(width,", "self.drop = nn.Linear(width // n_heads,", ".transpose(1, 2).reshape(b, t, c)", ".mean(1)"),
     (ATTENTION, "not scaled", SCALE, ""),
@@ -124,13 +149,13 @@ WEAK = [
 SOUND = {
     "post-norm with no final norm": (DECODER, *POST_NORM, *NO_FINAL_NORM),
     "post-norm after a norm of the embeddings": (DECODER, *POST_NORM, RETURN, "return self.head(x)", "for layer in", "x = self.norm(x)\n        for layer in"),
-    "16 experts": (BLOCK, *experts(16)),
+    "as many experts as tokens": (BLOCK, *experts(7)),
     "addmm": (BLOCK, SECOND, "return torch.addmm(x.flatten(0, 1), self.ffn[:2](self.b(x)).flatten(0, 1), self.ffn[2].weight.T).view_as(x) + self.ffn[2].bias"),
     "a norm by hand": (BLOCK, *norm_by("x.square().mean(-1, True).sqrt()")),
     "fused attention": (ATTENTION, "(w @ v)", "F.scaled_dot_product_attention(q, k, v, is_causal=True)", FILL, "s"),
     "keys in the rows": (ATTENTION, FILL, "s.mT.masked_fill(~seen.T, -math.inf).softmax(-2).mT"),
-    "a pair": (DECODER, RETURN, f"{RETURN}, None"),
-    "an object": (DECODER, RETURN, "import types; return types.SimpleNamespace(loss=None, logits=self.head(self.norm(x)))"),
+    "a fused gate with GELU by hand": (BLOCK, *gated("gate * (1 + (0.8 * (gate + 0.045 * gate**3)).tanh()) / 2 * up"), *FUSED),
+    "x times its softmax": (BLOCK, *gated("gate * gate.softmax(-1) * up")),
 }  # fmt: skip
 
 

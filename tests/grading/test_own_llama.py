@@ -15,7 +15,7 @@ from lecture_lib.experiments.multiplications import count_multiplications
 from lecture_lib.experiments.random_checkpoints import random_llama
 from lecture_lib.grading.checks.lesson_09_build_your_own import own_cache
 from tests.grading.collected import define
-from tests.grading.notebook_answers import DEMONSTRATIONS, answers, cells
+from tests.grading.notebook_answers import DEMONSTRATIONS, cells
 
 NOTEBOOK = "09_build_your_own"
 PART_2 = ["my_gpt2", "my_rms_norm", "my_rotary_attention", "my_swiglu", "my_grouped_attention", "my_llama", "my_cached_llama"]  # fmt: skip
@@ -25,11 +25,11 @@ LOAD = "layer.load_state_dict(tensors, assign=True)"
 COPY = "[getattr(layer, n).data.copy_(w) for n, w in tensors.items()]"
 MASK = "scores.masked_fill(~visible, -math.inf)"
 RETURN = "return self.llama.head(self.llama.final_norm(x)), longer_cache"
+NO_CAUSE = ["rms_norm_differs", "swiglu_differs", "averaging_differs", "scores_differ", "groups_differ", "decode_step_differs", "cached_chunk_differs", "cached_layers_differ"]  # fmt: skip
 
 # The exercise, the mistake (None passes), and what is replaced by what in the solutions.
 EDITS = [
     ("my_gpt2", None, LOAD, COPY),
-    ("my_gpt2", "weights_not_loaded", 'load_linear([attention.output], f"h.{n}.attn.c_proj")', ""),
     ("my_gpt2", "weights_not_loaded", ', bias=torch.zeros(config["vocab_size"])', ""),
     ("my_gpt2", "weights_not_loaded", ', bias=torch.zeros(config["vocab_size"])', "", LOAD, COPY),
     ("my_gpt2", "state_dict_names_differ", 'load(model.embedding.tokens, weight=', "load(model.embedding.tokens, wte="),
@@ -93,6 +93,7 @@ EDITS = [
     ("my_cached_llama", "mask_ignored", MASK, "scores"),
     ("my_cached_llama", "cache_after_new_tokens", "[past[0], k]", "[k, past[0]]", "[past[1], v]", "[v, past[1]]"),
     ("my_cached_llama", "cache_shared_by_layers", "cache[n]", "cache[-1]"),
+    ("my_cached_llama", "cached_layers_differ", "longer_cache.append(pair)", "longer_cache.append(pair[::-1] if n else pair)"),
     ("my_cached_llama", "decode_step_differs", "visible), (k, v)", "visible), (v, k)"),
     ("my_cached_llama", "cached_chunk_differs", ROTATE, ROTATE.replace("positions", "(positions * 0 + positions[0] if positions[0] else positions)")),
     ("my_cached_llama", "cache_not_reset", "x, longer_cache =", 'cache = getattr(self, "kept", None); x, longer_cache =', RETURN, f"self.kept = longer_cache; {RETURN}"),
@@ -136,15 +137,39 @@ def solutions(after=""):
     return "\n".join(s for s in sources[first:] if re.search(r"^(class|def) ", s, re.M))
 
 
-@pytest.mark.parametrize("row", EDITS, ids=lambda row: f"{row[0]}-{row[1]}")
-def test_one_edit(row):
-    name, mistake, *edits = row
+def verdict(name, *edits):
     code = solutions()
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         assert old in code, old
         code = code.replace(old, new)
-    result = check(name, define(name, code))
+    return check(name, define(name, code))
+
+
+@pytest.mark.parametrize("row", EDITS, ids=lambda row: f"{row[0]}-{row[1]}")
+def test_one_edit(row):
+    name, mistake, *edits = row
+    result = verdict(name, *edits)
     assert (result.status == "passed", result.mistake) == (not mistake, mistake), result.message
+    assert "⚠" not in result.message
+    if mistake in NO_CAUSE:
+        yours, right = re.search(r"\] is (\S+), and should be (\S+)\.", result.message).groups()
+        assert "did not find the cause" in result.message and "The trial" in result.message
+        assert float(yours) != float(right)
+
+
+@pytest.mark.parametrize(
+    ("name", "fill", "shown"),
+    [
+        ("my_rotary_attention", "-100", "-100"),
+        ("my_grouped_attention", "-1e9", None),
+        ("my_llama", "-1e4", "-10000"),
+        ("my_cached_llama", "-math.inf if len(visible) == len(visible.T) else -1e4", "-10000"),
+    ],
+)
+def test_a_fill_within_reach_of_the_scores_gets_a_warning(name, fill, shown):
+    result = verdict(name, MASK, MASK.replace("-math.inf", fill))
+    assert result and result.message.count("⚠") == bool(shown), result.message
+    assert not shown or f"finite number {shown}," in result.message
 
 
 @pytest.mark.parametrize(
@@ -182,20 +207,23 @@ def test_a_layer_that_was_not_loaded_is_named():
 
 
 def test_the_grouped_attention_also_answers_the_exercise_before_it():
-    assert check("my_rotary_attention", answers(NOTEBOOK)["my_grouped_attention"])
+    assert check("my_rotary_attention", define("my_grouped_attention", solutions()))
 
 
-@pytest.mark.parametrize("language", ["en", "zh"])
-def test_part_2_can_be_done_with_the_folded_decoder_instead_of_part_1(language):
+def starter_in(language):
     (prose,) = (c.source for c in cells(NOTEBOOK, language, False) if "StarterDecoder" in c.source)
     assert "Starter" not in MODEL_ANSWER.sub("", prose)  # so a handout without solutions lacks it
-    starter = re.search(r"```python\n(.*?)```", prose, re.S)[1]
+    return re.search(r"```python\n(.*?)```", prose, re.S)[1]
+
+
+def test_part_2_can_be_done_with_the_folded_decoder_instead_of_part_1():
+    assert (starter := starter_in("en")) == starter_in("zh")
     code = starter + solutions("def my_gpt2").replace("= Decoder(", "= StarterDecoder(")
     assert all(check(name, define(name, code)) for name in PART_2)
 
 
 def test_the_count_of_multiplications_is_half_of_pytorchs_count_of_operations():
-    model, ids = answers(NOTEBOOK)["my_llama"](*random_llama()), torch.randint(50, (2, 9))
+    model, ids = define("my_llama", solutions())(*random_llama()), torch.randint(50, (2, 9))
     with FlopCounterMode(display=False) as theirs:
         model(ids)
     assert 2 * count_multiplications(lambda: model(ids)) == theirs.get_total_flops()

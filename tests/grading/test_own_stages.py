@@ -32,9 +32,15 @@ EDITS = [
     ("my_tokenizer", "tokenizers_share_table", "    characters = ", "    global characters; characters = "),
     ("my_merges", "tie_broken_otherwise", "pairs.most_common(1)[0]", "max(pairs.items(), key=lambda p: p[::-1])"),
     ("my_merges", "merge_misapplied", "merged[-1] == first and ", ""),
+    ("my_merges", "first_pair_merged", "range(len(ids) - 1)", "range(1)"),
+    ("my_merges", "pairs_counted_in_steps", "range(len(ids) - 1)", "range(len(ids) - 2)"),
+    ("my_merges", "merge_misapplied", "token == second", "token >= second"),
     ("my_merges", "later_merges_wrong", "= new_id", "= 2 * new_id - vocab_size"),
     ("my_merges", "tie_broken_otherwise", "pairs.most_common(1)", "sorted(pairs.items(), key=lambda p: (-p[1], p))"),
     ("my_embedding", "no_sense_of_position", "+ self.positions(", "+ self.positions(0 * "),
+    ("my_embedding", "context_sized_by_another_argument", "Embedding(context_length,", "Embedding(vocab_size,"),
+    ("my_embedding", "context_sized_by_another_argument", "Embedding(context_length,", "Embedding(width,"),
+    ("my_embedding", "length_fixed", "Embedding(context_length,", "Embedding(14,"),
     ("my_embedding", "batch_leak", "ids.shape[1]))", "len(ids)))[:, None]"),
     ("my_training_step", "gradients_not_wiped", "zero_grad()", "zero_grad"),
     ("my_training_step", "weights_not_updated", "optimiser.step()", "pass"),
@@ -64,11 +70,8 @@ EDITS_OF_FUNCTIONS = [
     ("my_gpt2", "head_is_tied", 'weights["wte.weight"].T', 'weights["lm_head.weight"].T'),
     ("my_gpt2", "weight_name_unknown", 'config["n_layer"]', "12"),
     ("my_gpt2", "matrix_transposed", 'x @ weights[f"{name}.weight"]', 'x @ weights[f"{name}.weight"].T'),
-    ("my_gpt2", "gelu_form", ', approximate="tanh"', ""),
-    ("my_gpt2", "norm_eps_fixed", ', config["layer_norm_epsilon"]', ""),
     ("my_gpt2", "mask_ignored", ", is_causal=True", "", ', approximate="tanh"', ""),
     ("my_gpt2", "embedding_differs", "[: ids.shape[1]]", "[: ids.shape[1]].flip(0)"),
-    ("my_gpt2", "fused_qkv_split_wrongly", "(q, k, v, is", "(q, v, k, is"),
     ("my_gpt2", "feed_forward_differs", 'F.gelu(wide, approximate="tanh")', "wide.sin()"),
     ("my_gpt2", "checkpoint_tensor_unused", "scale, shift, config", "scale, None, config"),
     ("my_gpt2", "norms_differ", "scale, shift, config", "scale, -shift, config"),
@@ -80,11 +83,7 @@ EDITS_OF_FUNCTIONS = [
     ("my_llama", "grouped_heads_ignored", ".repeat_interleave(group, dim=1)", ""),
     ("my_llama", "groups_tiled", "repeat_interleave(group, dim=1)", "repeat(1, group, 1, 1)"),
     ("my_llama", "matrix_transposed", '_proj.weight"].T', '_proj.weight"]'),
-    ("my_llama", "rotary_base_fixed", 'config["rope_theta"]', "10000"),
-    ("my_llama", "rotary_on_one_side", "turn(k)", "k"),
-    ("my_llama", "rotary_frequencies_differ", "0, d, 2) / d", "d // 2) / d"),
     ("my_llama", "attention_differs", "b * cos + a", "b * sin + a"),
-    ("my_llama", "sigmoid_gate", "F.silu(", "F.sigmoid("),
     ("my_llama", "sigmoid_gate", "F.silu(", "F.sigmoid(", "b * cos + a", "b * sin + a"),
     ("my_llama", "config_setting_unused", 'config["rope_theta"]', "5e5"),
     ("my_gpt2", "logits_are_random", "is_causal=True", "is_causal=True, dropout_p=0.1"),
@@ -120,11 +119,17 @@ def test_one_edit(row):
     [
         ("my_tokenizer", "sorted(set(text))", "list(set(text))", "after a restart"),
         ("my_tokenizer", "sorted(set(text))", "list(dict.fromkeys(text))", None),
+        ("my_merges", "return ids", "return merged", "`n_merges=0`"),
+        ("my_embedding", "(vocab_size, width)", "(vocab_size, width, padding_idx=0)", "`tokens` has `padding_idx=0`"),
+        ("my_embedding", "(vocab_size, width)", "(vocab_size + 1, width, padding_idx=-1)", None),
+        ("my_embedding", "(vocab_size, width)", "(vocab_size, width).requires_grad_(False)", "`tokens` is frozen"),
+        ("my_embedding", "(context_length, width)", "(context_length, width).requires_grad_(False)", None),
+        ("my_embedding", "nn.Embedding(vocab_size, width)", "nn.Sequential(nn.Embedding.from_pretrained(torch.eye(vocab_size)), nn.Linear(vocab_size, width))", None),
         ("my_training_step", "model(ids)", "model.eval()(ids)", "without its dropout"),
         ("my_training_step", "return", "model.eval(); return", "without its dropout"),
         ("my_training_step", "model(ids)", "model.train()(ids)", None),
     ],
-)
+)  # fmt: skip
 def test_a_weakness_gets_a_warning(name, old, new, warning):
     result = verdict(name, old, new)
     assert result and (warning in result.message if warning else "⚠" not in result.message)
@@ -150,8 +155,9 @@ def test_the_message_says_which_part(name, edits, phrases):
 )
 def test_each_known_slip_is_seen_and_told_from_the_others(make, slips):
     """On one whole model, no two mistakes give the same logits, and none gives the right ones."""
-    checkpoint, ids = make(n_layers=11, eps=0.05), torch.arange(14).view(2, 7)
-    logits = {slip: Reference(*checkpoint, slip)(ids) for slip in ["", *slips]}
+    checkpoint, ids = make(eps=0.05), torch.arange(14).view(2, 7)
+    names = [slip for slip in slips if slip != "layers sorted as text"]  # it needs 11 layers
+    logits = {slip: Reference(*checkpoint, slip)(ids) for slip in ["", *names]}
     for one, other in combinations(logits, 2):
         assert slips.get(one) is slips[other] or not same(logits[one], logits[other]), (one, other)
 

@@ -39,7 +39,9 @@ class Measured(NamedTuple):
 
 def measure(subject: Subject, x: Tensor, width: int, n_heads: int) -> Measured:
     """The model has one layer."""
-    maps = [found.weights for found in read_attention(subject, x[:1])]
+    seen = read_attention(subject, x[:1])
+    of_scores = [found for found in seen if found.product is not None]  # a router's is not
+    maps = [found.weights for found in of_scores or seen]
     every = torch.cat(maps) if maps else torch.empty(0)
     scale = measure_scale(subject, x)
     is_usual = scale is None or math.isclose(scale.factor, scale.d_k**-0.5, rel_tol=0.01)
@@ -56,6 +58,11 @@ def has_its_heads(first: Measured, second: Measured) -> None:
         raise Fault(faults.ONE_HEAD)
     if all(size.n_maps == size.width // size.n_heads for size in (first, second)):
         raise Fault(faults.HEADS_EXCHANGED)
+    # A head may have several maps, as in differential attention, but as many at every size.
+    per_head = [size.n_maps / size.n_heads for size in (first, second)]
+    if all(per_head) and (min(per_head) < 1 or per_head[0] != per_head[1]):
+        size = second if per_head[0] == 1 else first
+        raise Fault(faults.HEAD_COUNT, width=size.width, n_heads=size.n_heads, count=size.n_maps)
 
 
 def divisors(size: Measured, d_k: int) -> dict[str, float]:

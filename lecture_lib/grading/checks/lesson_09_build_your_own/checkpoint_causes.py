@@ -57,6 +57,17 @@ def same(got: Tensor, wanted: Tensor) -> bool:
     return bool((got - wanted).abs().max() <= TOLERANCE * wanted.abs().max())
 
 
+def largest_error(got: Tensor, wanted: Tensor) -> str:
+    """A sentence that gives both values."""
+    gaps = (got - wanted).abs().nan_to_num(torch.inf)
+    index = tuple(int(n) for n in torch.unravel_index(gaps.argmax(), gaps.shape))
+    yours, right = (f"{float(values[index]):.6g}" for values in (got, wanted))
+    return tr(
+        f"Your output at {list(index)} is {yours}, and should be {right}.",
+        f"你的输出在 {list(index)} 处是 {yours}，应当是 {right}。",
+    )
+
+
 class Observed(NamedTuple):
     """The student's logits on one checkpoint."""
 

@@ -17,10 +17,12 @@ from torch import Tensor, nn
 
 from lecture_lib.experiments.random_checkpoints import Checkpoint
 from lecture_lib.grading.arrays import Unreadable, agree, read_numbers, wrong_shape
+from lecture_lib.grading.checks.lesson_09_build_your_own import module_warnings as warnings
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import (
     Observed,
     known_mistakes,
+    largest_error,
     same,
     unused_input,
 )
@@ -32,6 +34,7 @@ from lecture_lib.grading.functions import require_one_output
 from lecture_lib.grading.open_ended import Fault
 from lecture_lib.grading.running import call, describe_error
 from lecture_lib.language import tr
+from lecture_lib.probing.mask_fill import finite_mask_fill
 
 # An error about two shapes, in which the second would fit if it were transposed.
 REVERSED = (
@@ -223,6 +226,7 @@ def examine(
     if first is None:
         yield from untied_warning(answer, make, ids)
         yield from ready_made_warning(model_from(answer, make()))
+        yield from fill_warning(model_from(answer, make(n_layers=1)), ids)
         return
     require_loaded(answer, make(), ids)
     known = known_mistakes(seen, first, slips)
@@ -240,17 +244,16 @@ def examine(
 
 
 def no_cause(stage: Stage, trial: Observed) -> Fault:
-    wanted = Reference(*trial.checkpoint)(trial.ids)
-    gaps = (trial.logits - wanted).abs().nan_to_num(torch.inf)
-    row, position, token = (int(n) for n in torch.unravel_index(gaps.argmax(), gaps.shape))
-    got, right = (f"{float(logits[row, position, token]):.4f}" for logits in (trial.logits, wanted))
-    evidence = tr(
-        f"The check did not find the cause. It first shows with {stage.about[0]}: your logit at "
-        f"[{row}, {position}, {token}] is {got}, and should be {right}.",
-        f"检查没有找到具体的原因。最早出现问题的情形是{stage.about[1]}："
-        f"你在 [{row}, {position}, {token}] 处的 logit 是 {got}，应当是 {right}。",
+    where = tr(
+        f"The check did not find the cause. It first shows with {stage.about[0]}.",
+        f"检查没有找到具体的原因。最早出现问题的情形是{stage.about[1]}。",
     )
-    return Fault(stage.part, evidence)
+    return Fault(stage.part, where, largest_error(trial.logits, trial.reference()))
+
+
+def fill_warning(model: Answer, x: Tensor) -> Iterator[Text]:
+    if (fill := finite_mask_fill(model, x)) and fill.within_reach:
+        yield warnings.filled(warnings.FINITE_FILL, fill=fill.value)
 
 
 def ready_made_warning(model: Answer) -> Iterator[Text]:

@@ -10,8 +10,13 @@ from torch import Tensor
 from lecture_lib.experiments.random_checkpoints import Checkpoint, random_llama
 from lecture_lib.grading.arrays import Unreadable, read_numbers, wrong_shape
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
-from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import fault_of, same
+from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import (
+    fault_of,
+    largest_error,
+    same,
+)
 from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import (
+    fill_warning,
     model_from,
     name_loading_error,
     require_loaded,
@@ -36,38 +41,31 @@ RESIDUAL_INSIDE = Mistake(
 )
 RMS_NORM = Mistake(
     "rms_norm_differs", ("The RMSNorm is wrong", "RMSNorm 不对"),
-    ("The result is not RMSNorm. Take the mean of the squares along the last axis, add ε, divide x "
-     "by the square root of that, and multiply by the weight.",
-     "结果不是 RMSNorm。应当沿最后一维求平方的平均值，加上 ε 后开平方，用它去除 x，再乘以权重。"),
+    ("The result is not that of RMSNorm, and the check did not find the cause.",
+     "结果与 RMSNorm 不一致，检查没有找到具体的原因。"),
 )
 SWIGLU = Mistake(
     "swiglu_differs", ("The gated FFN is wrong", "门控前馈网络不对"),
-    ("The result is not SwiGLU. `gate_proj` and `up_proj` both read x. SiLU is applied to the "
-     "gate, the two are multiplied entry by entry, and `down_proj` comes last.",
-     "结果不是 SwiGLU。`gate_proj` 和 `up_proj` 的输入都是 x；对门控一路使用 SiLU，"
-     "两路逐元素相乘，最后经过 `down_proj`。"),
+    ("The result is not that of SwiGLU, and the check did not find the cause.",
+     "结果与 SwiGLU 不一致，检查没有找到具体的原因。"),
 )
 AVERAGING = Mistake(
     "averaging_differs", ("Wrong even with equal scores", "分数全部相等时就已出错"),
-    ("The result is wrong even when all scores are equal, so look beyond the queries and keys: at "
-     "the values, the mask, the softmax, the merging of the heads and the output matrix.",
-     "即使所有分数都相等，结果也不对，所以问题不只在查询和键。请检查值、掩码、softmax、"
-     "多头的合并和输出矩阵。"),
+    ("The result is wrong even when `q_proj.weight` is set to zero, which makes all scores equal. "
+     "The check did not find the cause.",
+     "即使把 `q_proj.weight` 置为零，让所有分数都相等，结果也不对。检查没有找到具体的原因。"),
 )
 SCORES = Mistake(
-    "scores_differ", ("The attention weights are wrong", "注意力权重不对"),
-    ("The result is correct when all scores are equal, so look at the scores. Split q and k into "
-     "heads first, then rotate both, and divide their products by √d_k. Check the signs in the "
-     "rotation, and that its second half uses the old values of the first.",
-     "所有分数都相等时结果正确，所以问题出在分数上。应当先把 q 和 k 拆分成多头，再分别旋转，"
-     "点积要除以 √d_k。请检查旋转公式的正负号，以及计算后一半时用的是不是前一半的旧值。"),
+    "scores_differ", ("Wrong once the scores differ", "分数不全相等时出错"),
+    ("The result is correct when all scores are equal, and wrong when they are not. The check did "
+     "not find the cause.",
+     "所有分数都相等时结果正确，不全相等时就不对。检查没有找到具体的原因。"),
 )
 GROUPS = Mistake(
-    "groups_differ", ("Shared heads are wrongly assigned", "共享的头分配得不对"),
-    ("It is correct without sharing, and wrong with it. Query head h uses key head h // g and "
-     "value head h // g, where g is the number of query heads per key head.",
-     "不共享时结果正确，共享时就不对。第 h 个查询头应当使用第 h // g 个键头和第 h // g 个值头，"
-     "其中 g 是每个键头对应的查询头数。"),
+    "groups_differ", ("Wrong with shared heads", "共享键头和值头时出错"),
+    ("The trials without shared key and value heads are correct, and one with them is not. The "
+     "check did not find the cause.",
+     "不共享键头和值头的各次试验都正确，共享时却有一次不对。检查没有找到具体的原因。"),
 )
 # fmt: on
 
@@ -93,6 +91,16 @@ class Trial(NamedTuple):
         if self.equal_scores:
             weights[f"{BLOCK}self_attn.q_proj.weight"].zero_()
         return (weights, config), 0.5 * torch.randn(*self.shape, config["hidden_size"]) + 0.2
+
+    def describe(self, part: Part, x: Tensor) -> str:
+        listed = "".join(f", {key}={value}" for key, value in self.settings.items())
+        made = f"`random_llama(n_layers=1{listed})`"
+        return tr(
+            f"The trial uses the weights under `{part.prefix}` in {made}, and a random x of shape "
+            f"{tuple(x.shape)}.",
+            f"这次试验使用 {made} 中以 `{part.prefix}` 开头的权重，"
+            f"输入是形状为 {tuple(x.shape)} 的随机张量 x。",
+        )
 
 
 def share_of(part: Part, checkpoint: Checkpoint) -> Checkpoint:
@@ -121,11 +129,14 @@ def examine(part: Part, trials: Sequence[Trial], answer: Answer) -> Iterator[Tex
             require_loaded(answer, own, x)
             if same(got, x + wanted):
                 raise Fault(RESIDUAL_INSIDE)
-            raise known_fault(part, [*passed, (checkpoint, x, got)]) or unknown_fault(trial, own)
+            known = known_fault(part, [*passed, (checkpoint, x, got)])
+            raise known or Fault(trial.fault, trial.describe(part, x), largest_error(got, wanted))
         passed.append((checkpoint, x, got))
         changes_input |= not torch.equal(given, x)
     if changes_input:
         yield INPUT_CHANGED.advice
+    if part is ATTENTION:
+        yield from fill_warning(model_from(answer, own), x)
 
 
 def known_fault(part: Part, seen: Sequence[tuple[Checkpoint, Tensor, Tensor]]) -> Fault | None:
@@ -136,18 +147,12 @@ def known_fault(part: Part, seen: Sequence[tuple[Checkpoint, Tensor, Tensor]]) -
     return None
 
 
-def unknown_fault(trial: Trial, checkpoint: Checkpoint) -> Fault:
-    keys = ["hidden_size", "num_attention_heads", "num_key_value_heads", "rope_theta"]
-    listed = ", ".join(f"{key} = {checkpoint[1][key]}" for key in keys)
-    seen = tr(f"It first shows with {listed}.", f"最早出现问题的配置：{listed}。")
-    return Fault(trial.fault, *[seen] * (trial.fault in (AVERAGING, SCORES, GROUPS)))
-
-
 SMALLER = {"width": 24, "n_heads": 2, "n_kv_heads": 2, "rope_theta": 30}
 UNGROUPED = [
     Trial(AVERAGING, {"n_kv_heads": 6}, equal_scores=True),
     Trial(SCORES, {"n_kv_heads": 6}),
-    Trial(AVERAGING, SMALLER, (1, 1)),
+    Trial(AVERAGING, SMALLER, (1, 1), equal_scores=True),
+    Trial(AVERAGING, SMALLER, (3, 16), equal_scores=True),
     Trial(SCORES, SMALLER, (3, 16)),
 ]
 GROUPED = [

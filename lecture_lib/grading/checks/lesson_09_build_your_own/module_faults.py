@@ -23,6 +23,13 @@ FIXED_LENGTH = fault(
     "输入 {works} 个 token 时能运行，输入 {fails} 个就出错。"
     "每次调用时，都要按输入的实际长度来准备掩码和位置。",
 )
+CONTEXT_TOO_SHORT = fault(
+    "context_sized_by_another_argument", ("The context is too short", "上下文长度不够"),
+    "With `context_length={context_length}`, it runs on {limit} tokens and fails on one more. That "
+    "limit follows `{name}`. A table of positions, or a stored mask, needs `context_length` rows.",
+    "`context_length={context_length}` 时，输入 {limit} 个 token 能运行，再多一个就出错。"
+    "这个上限随 `{name}` 而变。位置嵌入表或预先存好的掩码，都应当有 `context_length` 行。",
+)
 LENGTH_MATTERS = fault(
     "output_depends_on_length", ("The length changes earlier outputs", "长度改变了前面的输出"),
     "The outputs for the first tokens change when the text gets longer, whatever the new tokens "
@@ -258,6 +265,12 @@ ONE_HEAD = fault(
     "`n_heads` heads, each with its own slice of q, k and v, and its own softmax.",
     "`n_heads=2` 和 `n_heads=4` 时，注意力的头数相同。它应当有 `n_heads` 个头，"
     "每个头都有自己的那一段 q、k、v，以及自己的 softmax。",
+)
+HEAD_COUNT = fault(
+    "heads_miscounted", ("The number of heads is not `n_heads`", "头数不等于 `n_heads`"),
+    "With `width={width}` and `n_heads={n_heads}`, the number of heads in your attention is "
+    "{count}. It must be `n_heads`.",
+    "`width={width}`、`n_heads={n_heads}` 时，你的注意力有 {count} 个头。头数应当等于 `n_heads`。",
 )
 HEADS_EQUAL = fault(
     "heads_identical", ("All heads are the same", "所有的头都相同"),

@@ -78,6 +78,24 @@ POSITIONS_NOT_ADDED = (
     "位置信息不是加到 token 向量上的：它对每个 token 的改变各不相同，把两者相乘就会这样。"
     "通常的做法是把位置嵌入加上去。",
 )
+POSITIONS_AGAIN = (
+    "position vectors are added to the residual stream again in later layers, so they pile up "
+    "with depth. Add them once, before the first block: the residual path carries them on.",
+    "位置向量在后面的层里又被加到了残差流上，层数越多，累积得越多。"
+    "只需在第一个块之前加一次，残差通路会把它们传下去。",
+)
+FROZEN_TOKENS = (
+    "the token embedding `{name}` is frozen, so the tokens keep their initial vectors for good. It "
+    "should be a parameter whose `requires_grad` is True.",
+    "token 嵌入 `{name}` 被冻结了，各个 token 会一直保持初始的向量。"
+    "它应当是一个 `requires_grad` 为 True 的参数。",
+)
+PADDING_ROW = (
+    "`{name}` has `padding_idx={row}`, so looking up that row passes no gradient to it. There is "
+    "no padding here, and row {row} is used like any other. Leave `padding_idx` out.",
+    "`{name}` 设置了 `padding_idx={row}`，查到这一行时不会向它传回梯度。"
+    "这里没有填充，第 {row} 行与其他各行一样会被用到。请去掉 `padding_idx`。",
+)
 RESIDUAL_IN_ATTENTION = (
     "the module adds its input to its result. The residual connection is the block's job, and a "
     "block would then add the input twice.",
@@ -147,6 +165,18 @@ ONE_LAYER_FFN = (
     "the feed-forward network is a single linear layer. It should have an up projection, an "
     "activation function and a down projection.",
     "前馈网络只有一个线性层。它应当由升维投影、激活函数和降维投影组成。",
+)
+SOFTMAX_IN_FFN = (
+    "the feed-forward network uses a softmax as its activation function, so its hidden units "
+    "compete for a total of 1. Use a function that acts on each unit alone, such as GELU.",
+    "前馈网络把 softmax 用作激活函数，各个隐藏单元因此要争夺总和为 1 的份额。"
+    "请改用对每个单元单独起作用的函数，例如 GELU。",
+)
+GATE_ADDED = (
+    "the feed-forward network has two up projections, and joins them with `+` or `-`, so neither "
+    "gates the other. A gated FFN such as SwiGLU multiplies them: `silu(gate(x)) * up(x)`.",
+    "前馈网络有两路升维投影，却用 `+` 或 `-` 把它们合在一起，因此起不到门控的作用。"
+    "SwiGLU 这样的门控前馈网络是把两路相乘：`silu(gate(x)) * up(x)`。",
 )
 NARROW_FFN = (
     "the feed-forward network narrows {width} features to {hidden}. It usually widens them, to "

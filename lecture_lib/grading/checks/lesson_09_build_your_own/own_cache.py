@@ -13,8 +13,12 @@ from lecture_lib.experiments.random_checkpoints import Checkpoint, random_llama
 from lecture_lib.grading.arrays import read_numbers
 from lecture_lib.grading.checks.lesson_09_build_your_own import first_wrong_part
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
-from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import same
+from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import (
+    largest_error,
+    same,
+)
 from lecture_lib.grading.checks.lesson_09_build_your_own.first_wrong_part import (
+    fill_warning,
     model_from,
     read_logits,
 )
@@ -26,7 +30,7 @@ from lecture_lib.grading.checks.lesson_09_build_your_own.published_weights impor
     OTHER_LLAMAS,
 )
 from lecture_lib.grading.checks.lesson_09_build_your_own.reference import Reference
-from lecture_lib.grading.exercise import Mistake
+from lecture_lib.grading.exercise import Mistake, Text
 from lecture_lib.grading.functions import require_one_output
 from lecture_lib.grading.mistakes import attention, masks
 from lecture_lib.grading.mistakes.masks import FUTURE_VISIBLE
@@ -113,18 +117,21 @@ RECOMPUTED = Mistake(
 )
 STEP = Mistake(
     "decode_step_differs", ("A decode step is wrong", "解码步不对"),
-    ("The prefill is correct, and a single new token is not. Check that it sees every cached key "
-     "and its own, that its position is the number of cached tokens, and that keys and values are "
-     "both stored and joined in the same order.",
-     "预填充是正确的，单个新 token 却不对。请检查：它是否看得到缓存的每个键和自己的键；"
-     "它的位置是否等于缓存的 token 数；键和值是否都已保存，并按相同的顺序拼接。"),
+    ("A call with one new token gives other logits than one pass over the whole text. The check "
+     "did not find the cause.",
+     "输入一个新 token 时，得到的 logits 与整段计算的结果不一致。检查没有找到具体的原因。"),
 )
 CHUNK = Mistake(
     "cached_chunk_differs", ("Several new tokens are wrong", "一次输入多个新 token 时不对"),
-    ("Single new tokens are correct, and several at once are not. After n cached tokens, new token "
-     "i has position n + i, and sees the keys up to that position.",
-     "单个新 token 是正确的，一次输入多个就不对。缓存了 n 个 token 之后，"
-     "第 i 个新 token 的位置是 n + i，它看得到直到这个位置为止的所有键。"),
+    ("A call with several new tokens gives other logits than one pass over the whole text. The "
+     "check did not find the cause.",
+     "一次输入多个新 token 时，得到的 logits 与整段计算的结果不一致。检查没有找到具体的原因。"),
+)
+LAYERS = Mistake(
+    "cached_layers_differ", ("The cache is wrong with several layers", "有多层时缓存不对"),
+    ("The cache gives the correct logits with one layer, and wrong ones with two. The check did "
+     "not find the cause.",
+     "只有一层时，使用缓存得到的 logits 是正确的，有两层时就不对。检查没有找到具体的原因。"),
 )
 # fmt: on
 SLIPS = {
@@ -142,6 +149,9 @@ SLIPS = {
     "top left": masks.ALIGNED_TOP_LEFT,
     "no mask with a cache": FUTURE_VISIBLE,
     "cache last": attention.CACHE_AFTER_NEW,
+    "first layer's entry": SHARED,
+    "last layer's entry": SHARED,
+    "start from the first layer": SHARED,
 }
 
 
@@ -150,6 +160,16 @@ class CachedReference(Reference):
     """Each call continues the text of the one before."""
 
     cache: dict[str, tuple[Tensor, Tensor]] = field(default_factory=dict)
+    earlier: dict[str, tuple[Tensor, Tensor]] = field(default_factory=dict)  # before this call
+
+    def __call__(self, ids: Tensor) -> Tensor:
+        self.earlier.update(self.cache)
+        return super().__call__(ids)
+
+    def entry(self, at: str) -> tuple[Tensor, Tensor]:
+        layers = list(self.earlier)
+        wrong = {"first layer's entry": layers[0], "last layer's entry": layers[-1]}
+        return self.earlier[self.either(at, wrong)]
 
     def mask(self, n_queries: int, n_keys: int) -> Tensor:
         everything = torch.ones(n_queries, n_keys, dtype=torch.bool)
@@ -159,7 +179,7 @@ class CachedReference(Reference):
 
     def with_positions(self, q: Tensor, k: Tensor, v: Tensor, at: str) -> list[Tensor]:
         is_prefill = at not in self.cache or self.slip == "cache ignored"
-        old_k, old_v = (k[:, :, :0], v[:, :, :0]) if is_prefill else self.cache[at]
+        old_k, old_v = (k[:, :, :0], v[:, :, :0]) if is_prefill else self.entry(at)
         n = old_k.shape[2]
         starts = {
             "positions restart": 0,
@@ -167,6 +187,7 @@ class CachedReference(Reference):
             "start one early": n - 1,
             "start from the heads": k.shape[1],
             "start from the pair": 2,
+            "start from the first layer": next((old.shape[2] for old, _ in self.cache.values()), 0),
         }
         start = starts.get(self.slip, n) if n else 0
         q = self.rotate(q, 0 if self.slip == "query positions restart" else start)
@@ -215,18 +236,31 @@ def first_difference(model: Answer, checkpoint: Checkpoint, pieces: Sequence[Ten
     return next((n for n, pair in enumerate(pairs) if not same(*pair)), None)
 
 
-def cause(answer: Answer, checkpoint: Checkpoint, pieces: Sequence[Tensor]) -> Fault:
+def cause(
+    answer: Answer, checkpoint: Checkpoint, pieces: Sequence[Tensor], unknown: Mistake | None = None
+) -> Fault:
     """The last of the pieces is the first that goes wrong."""
     results = list(continued(model_from(answer, checkpoint), checkpoint, pieces))
     for slip, mistake in SLIPS.items():
         if all(map(same, results, map(CachedReference(*checkpoint, slip), pieces))):
             return Fault(mistake)
-    n_new, n_cached = pieces[-1].shape[1], sum(ids.shape[1] for ids in pieces[:-1])
-    seen = tr(
-        f"It first shows when {n_cached} tokens are cached and the call adds {n_new}.",
-        f"最早出现问题的情形：已缓存 {n_cached} 个 token，再输入 {n_new} 个。",
+    lengths = [ids.shape[1] for ids in pieces]
+    wanted = Reference(*checkpoint)(torch.cat(list(pieces), dim=1))[:, -lengths[-1] :]
+    keys = ["num_hidden_layers", "hidden_size", "num_attention_heads", "num_key_value_heads"]
+    listed = ", ".join(f"{key} = {checkpoint[1][key]}" for key in keys)
+    trial = tr(
+        f"The trial has {listed}. The numbers of tokens in its calls are {lengths}, and only the "
+        f"last call is wrong.",
+        f"这次试验的配置是 {listed}。各次调用依次输入 {lengths} 个 token，只有最后一次不对。",
     )
-    return Fault(CHUNK if n_new > 1 else STEP, seen)
+    mistake = unknown or (CHUNK if lengths[-1] > 1 else STEP)
+    return Fault(mistake, trial, largest_error(results[-1], wanted))
+
+
+def in_two_calls(model: Answer, ids: Tensor) -> Tensor:
+    """A prefill and a chunk may each have a mask of their own."""
+    first, cache = step(model, ids[:, :2], None)
+    return torch.cat([first, step(model, ids[:, 2:], cache)[0]], dim=1)
 
 
 class WithoutCache(nn.Module):
@@ -246,7 +280,7 @@ def cost_of_a_step(model: Answer, n_cached: int) -> int:
     return count_multiplications(partial(step, model, ids[:, -1:], cache))
 
 
-def examine(answer: Answer) -> None:
+def examine(answer: Answer) -> Iterator[Text]:
     prefill = partial(WithoutCache, answer)
     list(first_wrong_part.examine(random_llama, OTHER_LLAMAS, LLAMA_SLIPS, prefill))
     pieces = torch.randint(50, (3, sum(CALLS))).split(CALLS, dim=1)
@@ -256,13 +290,15 @@ def examine(answer: Answer) -> None:
         model = model_from(answer, checkpoint)
         if (n := first_difference(model, checkpoint, pieces)) is not None:
             has_one_layer = checkpoint[1]["num_hidden_layers"] == 1
-            raise cause(answer, checkpoint, pieces[: n + 1]) if has_one_layer else Fault(SHARED)
-    if first_difference(model, checkpoint, pieces[::-1]) is not None:
-        alone = first_difference(model_from(answer, checkpoint), checkpoint, pieces[::-1])
-        raise Fault(STALE if alone is None else CHUNK)
+            raise cause(answer, checkpoint, pieces[: n + 1], None if has_one_layer else LAYERS)
+    if first_difference(model, checkpoint, other := pieces[::-1]) is not None:
+        alone = first_difference(model_from(answer, checkpoint), checkpoint, other)
+        raise Fault(STALE) if alone is None else cause(answer, checkpoint, other[: alone + 1])
     early, late = cost_of_a_step(model, 1), cost_of_a_step(model, 15)
     if late > MOST_GROWTH * early:
         raise Fault(RECOMPUTED, ratio=late / max(early, 1))
+    one_layer = model_from(answer, checkpoints[0])
+    yield from fill_warning(partial(in_two_calls, one_layer), torch.randint(50, (2, 7)))
 
 
 def one_step(answer: Answer) -> None:
@@ -312,7 +348,7 @@ EXERCISES = [
             *faults.FAULTS,
             *LLAMA_SLIPS.values(),
             *SLIPS.values(),
-            *(SHAPE, NO_PAIR, OTHER_ROWS, SHARED, STALE, RECOMPUTED, STEP, CHUNK),
+            *(SHAPE, NO_PAIR, OTHER_ROWS, STALE, RECOMPUTED, STEP, CHUNK, LAYERS),
         ],
         forbidden=OUR_PARTS,
     )

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from lecture_lib.grading import mask_mistakes
 from lecture_lib.grading.checks.lesson_09_build_your_own import (
     attention_trials,
+    embedding_trials,
     gradient_trials,
     output_trials,
     residual_trials,
@@ -114,6 +115,14 @@ def has_heads_and_scale(answer: Answer, ids: Tensor | None = None, **others: int
     yield from attention_trials.is_scaled_well(*measured)
 
 
+def uses_n_heads(answer: Answer, model: Subject, x: Tensor, **sizes: int) -> None:
+    """Also for attention whose heads cannot be counted. `model` has these sizes."""
+    output = run(model, x)
+    with built(answer, **sizes | {"n_heads": 2}) as other:
+        if not differ(run(other, x), output):
+            raise Fault(faults.ONE_HEAD)
+
+
 def ready_made(model: Subject, x: Tensor, kinds: tuple[type[nn.Module], ...]) -> Iterator[Text]:
     called: list[nn.Module] = []
     with watch_modules(lambda module, _: called.append(module), lambda *_: None):
@@ -121,24 +130,6 @@ def ready_made(model: Subject, x: Tensor, kinds: tuple[type[nn.Module], ...]) ->
     for kind in kinds:
         if any(type(module).forward is kind.forward for module in called):
             yield warnings.filled(warnings.READY_MADE, name=kind.__name__)
-
-
-def large_positions(vectors: Tensor) -> Iterator[Text]:
-    """`vectors` has a row of equal tokens for each token: (n_tokens, seq_len, d_model)."""
-    tokens, positions = (float(vectors.var(dim=axis).mean()) ** 0.5 for axis in (0, 1))
-    if positions > 10 * tokens > 0:
-        yield warnings.filled(warnings.LARGE_POSITIONS, ratio=float(f"{positions / tokens:.1g}"))
-
-
-def positions_not_added(vectors: Tensor) -> Iterator[Text]:
-    """Of a sum, nothing is left once the means over tokens and over positions are taken away."""
-    rest = vectors - vectors.mean(dim=0)
-    if (rest - rest.mean(dim=1, keepdim=True)).var() > 0.15 * vectors.var():
-        yield warnings.POSITIONS_NOT_ADDED
-
-
-def rows_of_equal_tokens() -> Tensor:
-    return torch.arange(12)[:, None].repeat(1, SEQ_LEN)
 
 
 def examine_embedding(answer: Answer) -> Iterator[Text]:
@@ -156,7 +147,13 @@ def examine_embedding(answer: Answer) -> Iterator[Text]:
             raise Fault(faults.NO_POSITIONS)
         output_trials.ignores_the_length(model, ids)
     with built(answer, 0.0, **sizes) as new:
-        yield from large_positions(run(new, rows_of_equal_tokens()))
+        yield from embedding_trials.large_positions(
+            run(new, embedding_trials.rows_of_equal_tokens())
+        )
+        yield from embedding_trials.every_row_learns(new, 14)
+    longer = sizes | {"context_length": 100}
+    with built(answer, **longer) as other:
+        embedding_trials.fills_its_context(answer, other, 10, **longer)
 
 
 def examine_attention(answer: Answer) -> Iterator[Text]:
@@ -169,15 +166,13 @@ def examine_attention(answer: Answer) -> Iterator[Text]:
         yield from output_trials.takes_long_texts(model, x)
         yield from ready_made(model, x, (nn.MultiheadAttention, *READY_MADE_BLOCKS))
         attention_trials.is_an_average(model, x)
-        four_heads, nodes = run(model, x), list(graph(model, x).values())
-    with built(answer, width=32, n_heads=2) as model:
-        if not differ(run(model, x), four_heads):
-            raise Fault(faults.ONE_HEAD)
+        uses_n_heads(answer, model, x, **SIZES)
+        output, nodes = run(model, x), list(graph(model, x).values())
     if nodes:
         yield from sublayer_trials.has_projections(nodes[0], nodes[1:])
         if any(step.start is nodes[0] for step in residual_steps(nodes)):
             yield warnings.RESIDUAL_IN_ATTENTION
-    if four_heads.min() > -0.3:
+    if output.min() > -0.3:
         yield warnings.LAST_ACTIVATION
 
 
@@ -190,6 +185,7 @@ def examine_block(answer: Answer) -> Iterator[Text]:
         output_trials.ignores_the_length(model, x)
         yield from output_trials.takes_long_texts(model, x)
         yield from ready_made(model, x, READY_MADE_BLOCKS)
+        uses_n_heads(answer, model, x, **SIZES)
     with built(answer, 0.0, **SIZES) as new:
         run(new, x)  # a lazy layer makes its weights
         nodes = list(graph(new, x).values())
@@ -234,21 +230,23 @@ def examine_decoder(answer: Answer) -> Iterator[Text]:
             raise residual_trials.missing_residual(nodes)
         yield from sublayer_trials.attends_once(shallow_nodes)
         yield from has_heads_and_scale(answer, ids, **sizes | {"n_layers": 1})
+        uses_n_heads(answer, model, ids, **sizes)
         output_trials.ignores_the_length(model, ids)
     with built(answer, 0.0, **sizes) as new:
         run(new, ids)  # a lazy layer makes its weights
         nodes = list(graph(new, ids).values())
         yield from residual_trials.has_sound_residuals(new, ids, nodes)
         yield from sublayer_trials.has_sound_sublayers(nodes, n_block_weights, 32)
-        for step in residual_steps(graph(new, equal := rows_of_equal_tokens()).values())[:1]:
+        yield from embedding_trials.positions_added_again(nodes)
+        yield from embedding_trials.every_row_learns(new, 26)
+        equal = embedding_trials.rows_of_equal_tokens()
+        for step in residual_steps(graph(new, equal).values())[:1]:
             if step.start.value.shape == (*equal.shape, 32):
-                yield from large_positions(step.start.value)
-                yield from positions_not_added(step.start.value)
-    larger = {"vocab_size": 110, **OTHER_SIZES, "n_layers": 3, "context_length": 100}
+                yield from embedding_trials.large_positions(step.start.value)
+                yield from embedding_trials.positions_not_added(step.start.value)
+    larger = {"vocab_size": 46, **OTHER_SIZES, "n_layers": 3, "context_length": 100}
     with built(answer, **larger) as other:
-        ids = 109 - some_ids(100, 100)
-        output_trials.require_output(other, ids[:, :9], 110)
-        output_trials.require_output(other, ids, 110, works=9)
+        ids = embedding_trials.fills_its_context(answer, other, 46, **larger)
         yield from output_trials.sliding_window(other, ids)
 
 
@@ -267,7 +265,7 @@ EXERCISES = [
             (
                 "The positions are `torch.arange` of the input's own length. Their vectors "
                 "broadcast over the batch.",
-                "位置就是按输入的实际长度生成的 `torch.arange`。它们的向量会沿批量维自动广播。",
+                "位置就是按输入的实际长度生成的 `torch.arange`。它们的向量会沿批次维自动广播。",
             ),
         ],
         parameters=["vocab_size", "width", "context_length"],

@@ -44,6 +44,52 @@ def has_activation(inside: list[Node], layers: list[Node]) -> None:
         raise Fault(faults.NO_ACTIVATION, first=first.place or "@", second=second.place or "@")
 
 
+def is_softmax(node: Node) -> bool:
+    if node.operation == "_log_softmax":
+        return True
+    return bool(node.value.min() >= 0 and (node.value.sum(dim=-1) - 1).abs().max() < 1e-4)
+
+
+def joining_operations(ups: list[Node], hidden: list[Node]) -> set[str]:
+    """Those that bring together two up projections, or two slices of a fused one."""
+    sources: dict[Node, set[tuple[int, ...]]] = {up: {(up.number,)} for up in ups}
+    found = set()
+    for node in hidden:
+        given = [
+            {(*source, view.offset) for source in sources[parent]}
+            if view.shape.numel() < parent.value.numel()
+            else sources[parent]
+            for parent, view in node.views
+            if parent in sources
+        ]
+        sources[node] = set().union(*given)
+        if sources[node] not in given:
+            found.add(node.operation.rstrip("_"))
+    return found
+
+
+def has_usual_hidden_layer(inside: list[Node], layers: list[Node], width: int) -> Iterator[Text]:
+    """For a feed-forward network of one or two up projections, and then a down projection."""
+    if len(layers) not in (2, 3):
+        return
+    *ups, down = layers
+    after = reach(ups, inside)
+    if any(parent in after for up in ups for parent in up.parents):
+        return
+
+    def feeds_down(nodes: list[Node]) -> bool:
+        return any(parent in nodes for parent in down.parents)
+
+    hidden = [node for node in after if node not in ups and feeds_down(reach([node], inside))]
+    # A router's softmax is narrow, and in x · softmax(x) there is a way round the softmax.
+    softmaxes = [n for n in hidden if n.value.shape[-1:] >= (width,) and is_softmax(n)]
+    feeding = [up for up in ups if feeds_down(reach([up], inside))]
+    if not all(feeds_down(reach([up], inside, walls=softmaxes)) for up in feeding):
+        yield warnings.SOFTMAX_IN_FFN
+    if (joins := joining_operations(ups, hidden)) and joins <= {"add", "sub"}:
+        yield warnings.GATE_ADDED
+
+
 def has_sound_sublayers(nodes: list[Node], n_weights: int, width: int) -> Iterator[Text]:
     """`n_weights` is the number in one block."""
     steps = residual_steps(nodes)
@@ -57,6 +103,7 @@ def has_sound_sublayers(nodes: list[Node], n_weights: int, width: int) -> Iterat
             yield from has_projections(step.start, step.inside)
         if has_attention or averages(nodes) or step is not steps[0]:
             has_activation(step.inside, layers)
+            yield from has_usual_hidden_layer(step.inside, layers, width)
         if has_attention or not averages(nodes):
             continue
         if len(layers) == 1:

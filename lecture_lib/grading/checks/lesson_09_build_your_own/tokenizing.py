@@ -24,6 +24,7 @@ TEXTS = ["banana band", "小猫吃 Apple，\n小猫也吃 apple。", " Two  spac
 SLIPS = {
     "counted once": faults.COUNTED_ONCE,
     "last pair not counted": faults.EVERY_OTHER_PAIR,
+    "first pair only": faults.FIRST_PAIR,
     "counted in twos": faults.EVERY_OTHER_PAIR,
     "rarest": faults.RAREST,
     "largest ids": faults.LARGEST,
@@ -102,6 +103,8 @@ def chosen_pair(ids: list[int], slips: Collection[str]) -> Pair | None:
     counts = Counter(pairs[::2] if "counted in twos" in slips else pairs)
     if not counts or ("stops at single pairs" in slips and max(counts.values()) < 2):
         return None
+    if "first pair only" in slips:
+        return pairs[0]
     if "largest ids" in slips:
         return max(counts)
     best = (min if "rarest" in slips else max)(counts.values())
@@ -219,6 +222,9 @@ EXERCISES = [
         cases=lambda: [
             Case(("one merge", "合并一次"), ([0, 1, 2, 0, 1, 2, 0, 1, 0], 3, 1)),
             Case(("a run of one token", "连续相同的 token"), ([1, 1, 1, 0, 1, 1], 5, 1)),
+            Case(("the last pair decides", "最后一对决定结果"), ([0, 1, 2, 1, 2], 3, 1)),
+            Case(("half of the pair", "只有一半相同的对"), ([1, 0, 1, 3, 1, 2, 1, 2, 0, 2], 4, 1)),
+            Case(("half of the pair", "只有一半相同的对"), ([3, 2, 1, 2, 0, 1, 2, 4], 5, 1)),
             Case(("ties", "次数相同的对"), ([0, 1, 2], 3, 1)),
             Case(("ties", "次数相同的对"), ([2, 0, 1, 2, 0, 1, 3], 4, 1)),
             Case(("ties", "次数相同的对"), ([1, 2, 3, 0, 3, 0, 0, 1, 2], 4, 1)),
@@ -227,5 +233,6 @@ EXERCISES = [
             Case(("a merge of a merge", "合并之后再合并"), ([0, 1, 2, 0, 1, 2, 1, 0, 1], 3, 2)),
             Case(("three merges", "合并三次"), ([n * n % 7 % 5 for n in range(30)], 6, 3)),
         ],
+        warnings=lambda: [Case(("no merge", "不合并"), ([0, 1, 0, 1], 2, 0), faults.NO_MERGES)],
     ),
 ]

@@ -73,6 +73,16 @@ EVERY_OTHER_PAIR = Mistake(
      "overlap.",
      "你只统计了一部分相邻对。除了最后一个，每个编号都是一对的开头，相互重叠的对也要算。"),
 )
+FIRST_PAIR = Mistake(
+    "first_pair_merged", ("The first pair is always merged", "总是合并第一对"),
+    ("You merge the first two ids of the list, however rare that pair is. Count all the pairs, and "
+     "take the most frequent one.",
+     "你合并的总是列表开头的那一对，不论它出现了几次。应当统计所有的对，再取次数最多的。"),
+)
+NO_MERGES = (
+    "with `n_merges=0`, your function should return the ids as they are, and it does not.",
+    "`n_merges=0` 时，函数应当原样返回这些编号，你的函数却没有做到。",
+)
 RAREST = Mistake(
     "rarest_pair_merged", ("The rarest pair is merged", "合并了最少见的对"),
     ("You merge the least frequent pair. Take the most frequent one.",

@@ -94,7 +94,7 @@ NO_LOG = Mistake(
      "`cross_entropy` 会替你做 log-softmax。"),
 )
 SHIFTED_ACROSS = Mistake(
-    "labels_shifted_along_batch", ("The shift is along the batch", "沿批量维做了移位"),
+    "labels_shifted_along_batch", ("The shift is along the batch", "沿批次维做了移位"),
     ("You pair each text's logits with the next text's ids. Shift along axis 1, the sequence.",
      "你给每段文本的 logits 配上了下一段文本的编号。移位应当沿第 1 维，也就是序列维。"),
 )

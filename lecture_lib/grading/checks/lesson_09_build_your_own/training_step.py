@@ -202,7 +202,7 @@ EXERCISES = [
                 "Drop the last position's logits and the first id. `flatten(0, 1)` then merges "
                 "the batch and sequence axes of both.",
                 "去掉最后一个位置的 logits 和第一个 id，再用 `flatten(0, 1)` "
-                "把两者的批量维和序列维合并。",
+                "把两者的批次维和序列维合并。",
             ),
         ],
         parameters=["model", "optimiser", "ids"],
