@@ -107,16 +107,10 @@ REMARKED = {
     )),
 }  # fmt: skip
 BROKEN = [
-    ("mask_ignored", FILL, "s.softmax(-1)"),
-    ("mask_multiplied", FILL, "(s * seen).softmax(-1)"),
-    ("mask_after_softmax", FILL, "s.softmax(-1) * seen"),
     ("softmax_wrong_axis", ".softmax(-1)", ".softmax(-2)"),
-    ("mask_not_causal", ".tril()", ".tril(1)"),
     ("reshape_without_transpose", "(w @ v).transpose(1, 2)", "(w @ v)"),
     ("mask_ignored", *torchs("batch_first=True", "x")),
-    ("mask_flipped", ".tril()", ".triu()"),
     ("mask_flipped", "~seen", "seen"),
-    ("mask_not_causal", "torch.ones(t, t).tril()", "torch.eye(t)"),
     ("batch_leak", *torchs("", "x")),
     ("batch_leak", POSITIONS, " + self.pos(torch.arange(len(ids)))[:, None]"),
     ("batch_leak", "self.norm(x))", "F.batch_norm(self.norm(x).mT, None, None, training=True).mT)"),
@@ -136,7 +130,6 @@ BROKEN = [
     ("length_fixed", "torch.arange(ids.shape[1])", "torch.arange(self.n)"),
     ("context_sized_by_another_argument", "Embedding(context_length,", "Embedding(vocab_size,"),
     ("heads_miscounted", "Layer(width, n_heads) for", "Layer(width, width) for"),
-    ("random_in_eval_mode", "self.drop(s", "F.dropout(s"),
     ("residual_missing", "return x + self.ffn", "return self.ffn"),
     ("super_init_missing", "super().__init__(); ", ""),
     ("forward_missing", "def forward(self, ids)", "def foward(self, ids)"),
@@ -147,6 +140,12 @@ BROKEN = [
      "x = layer(x)", "x = layer(x, causal_mask(ids.shape[1]))"),
 ]  # fmt: skip
 STAGES = [
+    ("my_self_attention", "random_in_eval_mode", "self.drop(s", "F.dropout(s"),
+    ("my_self_attention", "mask_not_causal", "torch.ones(t, t).tril()", "torch.eye(t)"),
+    ("my_self_attention", "mask_flipped", ".tril()", ".triu()"),
+    ("my_self_attention", "mask_not_causal", ".tril()", ".tril(1)"),
+    ("my_self_attention", "mask_after_softmax", FILL, "s.softmax(-1) * seen"),
+    ("my_self_attention", "mask_multiplied", FILL, "(s * seen).softmax(-1)"),
     ("my_self_attention", "heads_not_split", "self.n_heads, -1", "1, -1"),
     ("my_self_attention", "weights_do_not_sum_to_one", FILL, "(s * seen).exp() * seen"),
     ("my_self_attention", "tuple_returned", "reshape(b, t, c))", "reshape(b, t, c)), w"),
@@ -189,7 +188,8 @@ def test_a_broken_one_is_told_its_fault(row):
 
 
 def test_a_leak_is_traced_to_its_module():
-    assert "`layers.0.look`" in verdict("my_decoder", FILL, "s.softmax(-1)").message
+    result = verdict("my_decoder", FILL, "s.softmax(-1)")
+    assert result.mistake == "mask_ignored" and "`layers.0.look`" in result.message
 
 
 def test_a_stage_that_uses_a_blank_one_is_not_attempted():

@@ -3,6 +3,7 @@
 # ruff: noqa: E501
 
 import re
+from functools import cache
 
 import pytest
 import torch
@@ -14,6 +15,7 @@ from lecture_lib.authoring.handouts.contents import MODEL_ANSWER
 from lecture_lib.experiments.multiplications import count_multiplications
 from lecture_lib.experiments.random_checkpoints import random_llama
 from lecture_lib.grading.checks.lesson_09_build_your_own import own_cache
+from lecture_lib.grading.open_ended import Fault
 from tests.grading.collected import define
 from tests.grading.notebook_answers import DEMONSTRATIONS, cells
 
@@ -90,7 +92,6 @@ EDITS = [
     ("my_cached_llama", "cached_keys_rotated_again", "[past[0], k]", "[self.rotate(past[0], torch.arange(n_cached)), k]"),
     ("my_cached_llama", "aligned_top_left", VISIBLE, VISIBLE.replace("positions", "torch.arange(x.shape[1])")),
     ("my_cached_llama", "future_visible", VISIBLE, f"{VISIBLE}; visible |= past is not None"),
-    ("my_cached_llama", "mask_ignored", MASK, "scores"),
     ("my_cached_llama", "cache_after_new_tokens", "[past[0], k]", "[k, past[0]]", "[past[1], v]", "[v, past[1]]"),
     ("my_cached_llama", "cache_shared_by_layers", "cache[n]", "cache[-1]"),
     ("my_cached_llama", "cached_layers_differ", "longer_cache.append(pair)", "longer_cache.append(pair[::-1] if n else pair)"),
@@ -129,6 +130,7 @@ def my_cached_llama(weights, config):
 """
 
 
+@cache
 def solutions(after=""):
     """The cells that define answers, from the one that holds `after`."""
     code = [c for c in cells(NOTEBOOK) if c.cell_type == "code"]
@@ -186,7 +188,7 @@ def test_a_cache_may_hold_anything_that_spares_the_earlier_tokens(design, mistak
     assert (bool(result), result.mistake) == (not mistake, mistake), result.message
 
 
-@pytest.mark.parametrize("slip", ["", *own_cache.SLIPS])
+@pytest.mark.parametrize("slip", own_cache.SLIPS)
 def test_each_known_mistake_with_a_cache_is_told_from_the_others(slip):
     def answer(weights, config):
         def model(ids, cache):
@@ -195,15 +197,20 @@ def test_each_known_mistake_with_a_cache_is_told_from_the_others(slip):
 
         return model
 
+    with pytest.raises(Fault) as raised:
+        own_cache.continues_the_text(answer)
+    assert raised.value.mistake is own_cache.SLIPS[slip]
+
+
+def test_a_wrong_cache_with_no_known_cause_is_described_in_chinese_too():
     set_language("zh")
-    result = check("my_cached_llama", answer)
-    assert result.mistake == (own_cache.SLIPS[slip].id if slip else None), result.message
-    assert bool(result) == (not slip)
+    message = verdict("my_cached_llama", "visible), (k, v)", "visible), (v, k)").message
+    assert "没有找到具体的原因" in message and "依次输入 [5, 1] 个 token" in message
 
 
 def test_a_layer_that_was_not_loaded_is_named():
-    code = solutions().replace('load_linear([block.ffn[2]], f"h.{n}.mlp.c_proj")', "")
-    assert "`blocks.0.ffn.2.weight`" in check("my_gpt2", define("my_gpt2", code)).message
+    result = verdict("my_gpt2", 'load_linear([block.ffn[2]], f"h.{n}.mlp.c_proj")', "")
+    assert result.mistake == "weights_not_loaded" and "`blocks.0.ffn.2.weight`" in result.message
 
 
 def test_the_grouped_attention_also_answers_the_exercise_before_it():

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -60,7 +61,7 @@ def same(got: Tensor, wanted: Tensor) -> bool:
 def largest_error(got: Tensor, wanted: Tensor) -> str:
     """A sentence that gives both values."""
     gaps = (got - wanted).abs().nan_to_num(torch.inf)
-    index = tuple(int(n) for n in torch.unravel_index(gaps.argmax(), gaps.shape))
+    index = tuple(int(n) for n in np.unravel_index(int(gaps.argmax()), gaps.shape))
     yours, right = (f"{float(values[index]):.6g}" for values in (got, wanted))
     return tr(
         f"Your output at {list(index)} is {yours}, and should be {right}.",
@@ -74,9 +75,12 @@ class Observed(NamedTuple):
     checkpoint: Checkpoint
     ids: Tensor
     logits: Tensor
+    references: dict[Slips, Tensor]  # those computed so far, also by earlier checks
 
     def reference(self, slips: Slips = ()) -> Tensor:
-        return Reference(*self.checkpoint, *slips)(self.ids)
+        if slips not in self.references:
+            self.references[slips] = Reference(*self.checkpoint, *slips)(self.ids)
+        return self.references[slips]
 
     def fits(self, slips: Slips = ()) -> bool:
         return same(self.logits, self.reference(slips))

@@ -8,7 +8,7 @@ switched on one at a time.
 import difflib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -21,6 +21,7 @@ from lecture_lib.grading.checks.lesson_09_build_your_own import module_warnings 
 from lecture_lib.grading.checks.lesson_09_build_your_own import weight_faults as faults
 from lecture_lib.grading.checks.lesson_09_build_your_own.checkpoint_causes import (
     Observed,
+    Slips,
     known_mistakes,
     largest_error,
     same,
@@ -111,6 +112,30 @@ def only(make: Callable[..., Checkpoint], parts: Sequence[str]) -> Checkpoint:
     else:
         table.copy_(F.layer_norm(table, table.shape[1:], eps=1e-12))
     return weights, config
+
+
+class Trial(NamedTuple):
+    stage: Stage
+    checkpoint: Checkpoint
+    ids: Tensor
+    references: dict[Slips, Tensor]
+
+
+@cache
+def trials_for(
+    make: Callable[..., Checkpoint], *others: tuple[tuple[str, Any], ...]
+) -> list[Trial]:
+    """They are kept, since most of a diagnosis is running the reference on them."""
+    generator = torch.Generator().manual_seed(0)
+    ids, longer = (torch.randint(50, shape, generator=generator) for shape in [(2, 7), (3, 16)])
+    whole = Stage(faults.WIRING, EVERYTHING, ("several layers", "多个层"))
+    trials = [Trial(stage, only(make, stage.switched_on), ids, {}) for stage in STAGES]
+    trials += [Trial(whole, make(), x, {}) for x in (ids, ids[:1, :1], longer)]
+    for settings in others:
+        listed = ", ".join(f"{key} = {value}" for key, value in settings)
+        stage = Stage(faults.OTHER_SIZES, EVERYTHING, (listed, listed))
+        trials.append(Trial(stage, make(**dict(settings)), ids, {}))
+    return trials
 
 
 def model_from(answer: Answer, checkpoint: Checkpoint) -> Answer:
@@ -204,20 +229,12 @@ def examine(
     answer: Answer,
 ) -> Iterator[Text]:
     """`others` are further settings for `make`; `slips` are those of `Reference`."""
-    ids = torch.randint(50, (2, 7))
-    explained(answer, make, ids)
-    whole = Stage(faults.WIRING, EVERYTHING, ("several layers", "多个层"))
-    trials = [(stage, only(make, stage.switched_on), ids) for stage in STAGES]
-    trials += [(whole, make(), x) for x in (ids, ids[:1, :1], torch.randint(50, (3, 16)))]
-    for settings in others:
-        listed = ", ".join(f"{key} = {value}" for key, value in settings.items())
-        trials.append(
-            (Stage(faults.OTHER_SIZES, EVERYTHING, (listed, listed)), make(**settings), ids)
-        )
+    trials = trials_for(make, *(tuple(settings.items()) for settings in others))
+    explained(answer, make, ids := trials[0].ids)
     seen: list[Observed] = []
-    for _, checkpoint, x in trials:
+    for _, checkpoint, x, references in trials:
         try:
-            seen.append(Observed(checkpoint, x, logits_of(answer, checkpoint, x)))
+            seen.append(Observed(checkpoint, x, logits_of(answer, checkpoint, x), references))
         except (IndexError, KeyError, RuntimeError, ValueError):
             if all(trial.fits() for trial in seen):
                 raise
@@ -239,7 +256,7 @@ def examine(
         known
         or unused
         or known_mistakes(seen[first + 1 :], None, slips)
-        or no_cause(trials[first][0], seen[first])
+        or no_cause(trials[first].stage, seen[first])
     )
 
 

@@ -139,6 +139,11 @@ def examine(part: Part, trials: Sequence[Trial], answer: Answer) -> Iterator[Tex
         yield from fill_warning(model_from(answer, own), x)
 
 
+def one_call(part: Part, answer: Answer) -> None:
+    checkpoint = random_llama(n_layers=1, n_kv_heads=6)
+    model_from(answer, share_of(part, checkpoint))(torch.randn(2, 7, checkpoint[1]["hidden_size"]))
+
+
 def known_fault(part: Part, seen: Sequence[tuple[Checkpoint, Tensor, Tensor]]) -> Fault | None:
     """The mistake that gives every output so far."""
     for slip in LLAMA_SLIPS:
@@ -189,6 +194,7 @@ EXERCISES = [
         examine=partial(
             examine, NORM, [Trial(RMS_NORM, {"eps": 0.05}), Trial(RMS_NORM, SMALLER, (3, 1))]
         ),
+        sample=partial(one_call, NORM),
         checked=("two sizes, and two values of ε", "两种大小、两个不同的 ε"),
     ),
     PartExercise(
@@ -216,6 +222,7 @@ EXERCISES = [
             ),
         ],
         examine=partial(examine, ATTENTION, UNGROUPED),
+        sample=partial(one_call, ATTENTION),
         checked=(
             "equal scores, then real ones; two sizes and two bases; three lengths",
             "先用相等的分数，再用真实的分数；两种大小、两个底数；三种长度",
@@ -238,6 +245,7 @@ EXERCISES = [
             ),
         ],
         examine=partial(examine, FFN, [Trial(SWIGLU, {}), Trial(SWIGLU, SMALLER, (3, 1))]),
+        sample=partial(one_call, FFN),
         checked=("two sizes", "两种大小"),
     ),
     PartExercise(
@@ -258,6 +266,7 @@ EXERCISES = [
             ),
         ],
         examine=partial(examine, ATTENTION, UNGROUPED + GROUPED),
+        sample=partial(one_call, ATTENTION),
         checked=(
             "no sharing; three query heads per key head; one key head for all",
             "不共享；每三个查询头共用一个键头；所有查询头共用一个键头",

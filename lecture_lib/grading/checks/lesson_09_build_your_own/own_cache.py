@@ -280,9 +280,7 @@ def cost_of_a_step(model: Answer, n_cached: int) -> int:
     return count_multiplications(partial(step, model, ids[:, -1:], cache))
 
 
-def examine(answer: Answer) -> Iterator[Text]:
-    prefill = partial(WithoutCache, answer)
-    list(first_wrong_part.examine(random_llama, OTHER_LLAMAS, LLAMA_SLIPS, prefill))
+def continues_the_text(answer: Answer) -> None:
     pieces = torch.randint(50, (3, sum(CALLS))).split(CALLS, dim=1)
     smaller = {"width": 36, "n_heads": 3, "n_kv_heads": 1, "rope_theta": 30}
     checkpoints = [random_llama(n_layers=1), random_llama(n_layers=1, **smaller), random_llama()]
@@ -294,10 +292,17 @@ def examine(answer: Answer) -> Iterator[Text]:
     if first_difference(model, checkpoint, other := pieces[::-1]) is not None:
         alone = first_difference(model_from(answer, checkpoint), checkpoint, other)
         raise Fault(STALE) if alone is None else cause(answer, checkpoint, other[: alone + 1])
+
+
+def examine(answer: Answer) -> Iterator[Text]:
+    prefill = partial(WithoutCache, answer)
+    list(first_wrong_part.examine(random_llama, OTHER_LLAMAS, LLAMA_SLIPS, prefill))
+    continues_the_text(answer)
+    model = model_from(answer, random_llama())
     early, late = cost_of_a_step(model, 1), cost_of_a_step(model, 15)
     if late > MOST_GROWTH * early:
         raise Fault(RECOMPUTED, ratio=late / max(early, 1))
-    one_layer = model_from(answer, checkpoints[0])
+    one_layer = model_from(answer, random_llama(n_layers=1))
     yield from fill_warning(partial(in_two_calls, one_layer), torch.randint(50, (2, 7)))
 
 
