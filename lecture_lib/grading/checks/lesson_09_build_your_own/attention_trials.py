@@ -35,6 +35,7 @@ class Measured(NamedTuple):
     scale: Scale | None
     n_maps: int  # for one text, in one layer
     n_different_maps: int
+    d_v: int  # of the values that one map weighs, or 0 if they were not seen
 
 
 def measure(subject: Subject, x: Tensor, width: int, n_heads: int) -> Measured:
@@ -48,7 +49,9 @@ def measure(subject: Subject, x: Tensor, width: int, n_heads: int) -> Measured:
     shorter = None if is_usual else measure_scale(subject, x[:, :-2])
     if scale and shorter and not math.isclose(scale.factor, shorter.factor, rel_tol=0.01):
         raise Fault(faults.SCALE_BY_LENGTH)
-    return Measured(width, n_heads, scale, len(every), len(every.unique(dim=0)) if maps else 0)
+    n_different = len(every.unique(dim=0)) if maps else 0
+    d_v = next((found.mixed.shape[-1] for found in seen if found.mixed is not None), 0)
+    return Measured(width, n_heads, scale, len(every), n_different, d_v)
 
 
 def has_its_heads(first: Measured, second: Measured) -> None:
@@ -58,11 +61,12 @@ def has_its_heads(first: Measured, second: Measured) -> None:
         raise Fault(faults.ONE_HEAD)
     if all(size.n_maps == size.width // size.n_heads for size in (first, second)):
         raise Fault(faults.HEADS_EXCHANGED)
-    # A head may have several maps, as in differential attention, but as many at every size.
-    per_head = [size.n_maps / size.n_heads for size in (first, second)]
-    if all(per_head) and (min(per_head) < 1 or per_head[0] != per_head[1]):
-        size = second if per_head[0] == 1 else first
-        raise Fault(faults.HEAD_COUNT, width=size.width, n_heads=size.n_heads, count=size.n_maps)
+    for size in (first, second) if first.n_maps and second.n_maps else ():
+        # Several maps may serve one head, as in differential attention. Its values are then wider.
+        has_spare_maps = size.n_maps % size.n_heads == 0 and size.n_maps * size.d_v != size.width
+        if size.n_maps != size.n_heads and not has_spare_maps:
+            details = {"width": size.width, "n_heads": size.n_heads, "count": size.n_maps}
+            raise Fault(faults.HEAD_COUNT, **details)
 
 
 def divisors(size: Measured, d_k: int) -> dict[str, float]:
@@ -109,6 +113,10 @@ def weighs_the_past(subject: Subject, x: Tensor) -> Iterator[Text]:
         row_sums = first.applied.sum(dim=-1)
         if not sums_to_one(first.applied) and row_sums.std() < 1e-4:
             raise Fault(NOT_SUMMING)
+    if first.product is not None:
+        multiplied = (first.scores * first.product)[:, seen]
+        if multiplied.std() < 1e-4 * multiplied.mean().abs():
+            raise Fault(faults.SCORES_RECIPROCAL)
     if first.operation == "exp" and overflows(subject, x):
         yield warnings.OVERFLOW
     yield from shared_projections(first)

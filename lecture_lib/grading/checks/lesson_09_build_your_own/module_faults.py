@@ -148,6 +148,13 @@ SCALE_INVERTED = fault(
     "saturate the softmax, so that it passes almost no gradient.",
     "分数被乘以了 {factor}，而它们应当除以 √d_k。分数过大会使 softmax 饱和，几乎传不回梯度。",
 )
+SCORES_RECIPROCAL = fault(
+    "scores_divided_by_product", ("The division is the wrong way round", "除法的方向反了"),
+    "Your scores are a number divided by q · k, so the dot products nearest to 0 give the largest "
+    "and the smallest scores. It is q · k that should be divided by √d_k.",
+    "你的分数是一个数除以 q · k，于是最接近 0 的点积反而给出了最大和最小的分数。"
+    "应当是 q · k 除以 √d_k。",
+)
 SCALE_BY_LENGTH = fault(
     "scale_from_length", ("The scale depends on the length", "缩放取决于序列长度"),
     "The scale of your scores changes with the length of the text. They should be divided by "
