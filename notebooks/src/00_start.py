@@ -121,7 +121,7 @@ This is a whole decoder. Read it from bottom to top, as in the papers: token ids
 
 ## 你将搭建的模型
 
-下图是一个完整的解码器。和论文里一样，请自下而上地看：输入是 token 编号，经过 $N$ 个块之后，输出 logits，也就是下一个 token 的各个候选的分数。现在看不懂也没关系。每一课的开头都会再次出现这张图，多数课还会突出显示本课要讲的部分。
+下图是一个完整的解码器。和论文里一样，请自下而上地看：输入是 token（词元，即文本切分成的字或词）的编号，经过 $N$ 个块之后，输出 logits，也就是下一个 token 的各个候选的分数。现在看不懂也没关系。每一课的开头都会再次出现这张图，多数课还会突出显示本课要讲的部分。
 """
 
 # %%
@@ -136,7 +136,7 @@ r"""
 - **Predict first.** A wrong guess that you then see refuted teaches more than a right answer that you only read. The result stays folded until you run its cell, so run one cell at a time, with Shift+Enter.
 - **Check the claims.** After an experiment, a folded cell checks the text against *your* run, and prints ✓ or ✗ for each claim. If you changed a setting, a ✗ is your finding.
 - **Change things.** Each lesson runs alone, and **Kernel ▸ Restart Kernel and Run All Cells** starts it afresh.
-- **In the exercises**, fill in an answer, run its cell, then run the `check` cell below it. Keep the answer's name as it is. Hints open one at a time, and a table at the end shows your progress.
+- **In the exercises**, fill in an answer, run its cell, then run the `check` cell below it. Keep the answer's name as it is. Hints open one at a time, and a table at the end shows your progress. The discussion questions A1 to A5, B1 and B2 come from the two lectures on which the course is based; each stands with the lesson that answers it.
 - **Before lesson 7**, run `lecture download` in a terminal (**File ▸ New ▸ Terminal**) while you have a good connection. It fetches about 2.1 GB.
 - **Short of memory?** Closing a tab leaves its notebook running. Use **Kernel ▸ Shut Down All Kernels** between lessons.
 
@@ -149,7 +149,7 @@ Ready? Open the [primer](00_tensors.ipynb), or [lesson 1](01_causal_mask.ipynb) 
 - **先猜，再运行**。亲眼看到自己猜错，比直接读到正确答案记得更牢。结果在你运行那个单元格之前是折起来的，所以请用 Shift+Enter 一格一格地往下走。
 - **核对结论**。每个实验之后都有一个折起来的单元格，用**你的**这次运行去核对正文，逐条打上 ✓ 或 ✗。如果你改过设置，✗ 就是你的新发现。
 - **放手去改**。每一课都能独立运行，选择 **Kernel ▸ Restart Kernel and Run All Cells** 就能从头再跑一遍。
-- **做练习时**，先填好答案并运行它所在的单元格，再运行下面的 `check` 单元格。答案的名字请不要改。提示可以一条一条地展开，末尾的表格会显示你的进度。
+- **做练习时**，先填好答案并运行它所在的单元格，再运行下面的 `check` 单元格。答案的名字请不要改。提示可以一条一条地展开，末尾的表格会显示你的进度。思考题 A1 至 A5、B1 和 B2 来自本课程所依据的两篇讲义，各自放在能够解答它的那一课里。
 - **学第 7 课之前**，趁网络好的时候在终端（**File ▸ New ▸ Terminal**）里运行 `lecture download`，它会下载约 2.1 GB 的文件。连不上 Hugging Face 时，它会告诉你怎样改用镜像或本地文件夹。
 - **内存不够**？关掉标签页并不会停止笔记本。换课时请选择 **Kernel ▸ Shut Down All Kernels**。
 
