@@ -10,7 +10,7 @@ Replace each `...` or `raise NotImplementedError` with your answer, keep its nam
 
 # 练习 0 · 张量
 
-这里的每道题都练习一种后面会用到的张量运算。形状中的 `batch` 是批量大小（batch size），即文本的段数；`seq_len` 是序列长度（sequence length）；`d_model` 是隐藏维度（hidden size），即每个 token 的特征数。全部做完大约需要 30 分钟。
+这里的每道题都练习一种后面会用到的张量运算。形状中的 `batch` 是批次大小（batch size），即文本的段数；`seq_len` 是序列长度（sequence length）；`d_model` 是隐藏维度（hidden size），即每个 token 的特征数。全部做完大约需要 30 分钟。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。写好函数之后，可以先构造一个小张量来测试，并打印各步的形状。
 """

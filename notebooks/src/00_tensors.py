@@ -4,7 +4,7 @@ r"""
 
 A model is a few dozen lines of arithmetic on arrays of numbers. Most mistakes in those lines raise no error: they give numbers with the correct shape and the wrong meaning. **How do you know what each number stands for?**
 
-In about 45 minutes you will have the PyTorch that this course is built on: shapes, indexing, broadcasting, reshaping, gradients, modules and a training step. Later lessons add a few more functions where they need them. If you know those, try the exercises, and go on to lesson 1 when they pass.
+In about 45 minutes you will have the PyTorch that this course is built on: shapes, indexing, broadcasting, reshaping, gradients, modules and a training step. Later lessons add a few more functions where they need them. If you already know the topics of this primer, try the exercises, and go on to lesson 1 when they pass.
 
 Run the cells in order with Shift+Enter. Where you see **Predict**, decide on an answer first: the result stays folded until you run its cell.
 
@@ -79,7 +79,7 @@ Give one index for each axis, from the left. A number picks one entry and **remo
 
 <!-- zh -->
 
-维从 0 开始编号，也可以从后往前数：−1、−2，依此类推。**数据类型**（dtype）指数的种类：`.float()` 得到小数（`float32`），`.long()` 得到整数（`int64`），`.bool()` 得到 True 和 False。`torch.tensor([[1, 2], [3, 4]])` 由列表构造张量；`torch.zeros(2, 3)`、`torch.ones(2, 3)` 和 `torch.randn(2, 3)` 则分别用 0、1 和随机数填满一个形状。
+维从 0 开始编号，也可以从后往前数：−1、−2，依此类推。**数据类型**（dtype）是张量中元素的类型：`.float()` 得到浮点数（`float32`），`.long()` 得到整数（`int64`），`.bool()` 得到 True 和 False。`torch.tensor([[1, 2], [3, 4]])` 由列表构造张量；`torch.zeros(2, 3)`、`torch.ones(2, 3)` 和 `torch.randn(2, 3)` 则分别用 0、1 和随机数填满一个形状。
 
 ## 索引
 
@@ -101,7 +101,7 @@ An index can itself be a tensor. Whole numbers pick those entries, in that order
 
 <!-- zh -->
 
-下标本身也可以是张量。整数张量按给出的顺序取出那些项；两个整数张量则成对地读。布尔张量取出为 True 的那些项，排成一行。
+下标本身也可以是张量。用整数张量作下标，会按它列出的顺序取出各项；用两个整数张量，则一个给出行号、一个给出列号，逐对取出元素。用布尔张量作下标，会取出 True 所在位置的元素，排成一行。
 """
 
 # %%
@@ -123,7 +123,7 @@ r"""
 
 ## 广播
 
-`+`、`-`、`*`、`/`、`**` 和各种比较都是逐元素进行的。两个形状不同时，PyTorch 把它们**从右往左**对齐，再把长度为 1 的维（或者缺少的维）拉伸到对方的长度。这叫**广播**（broadcasting）。长度以别的方式不同，就会报错。
+`+`、`-`、`*`、`/`、`**` 和各种比较都是逐元素进行的。两个形状不同时，PyTorch 把它们**从右往左**对齐，再把长度为 1 的维（或者缺少的维）拉伸到对方的长度。这叫**广播**（broadcasting）。如果某一维的两个长度不相等，又都不是 1，就会报错。
 
 **先猜一猜**：`column` 的形状是 (3, 1)，`row` 的形状是 (4,)。它们能相加吗？如果能，和是什么形状？
 """
@@ -214,7 +214,7 @@ There was no error only because the table is square. **Test with sizes that all 
 
 <!-- zh -->
 
-得到的是别的结果，而且没有报错。两个均值 $[2, 20]$ 的形状是 (2,)，从右往左对齐时被当成了一**行**，于是第一个均值被减到了第一**列**上。`keepdim=True` 让那一维以长度 1 保留下来：形状 (2, 1) 是一列，这样每一行减去的才是自己的均值。
+得到的是别的结果，而且没有报错。两个均值 $[2, 20]$ 的形状是 (2,)，从右往左对齐时被当成了一**行**，于是减去第一个均值的不是第一行，而是第一**列**。`keepdim=True` 让那一维以长度 1 保留下来：形状 (2, 1) 是一列，这样每一行减去的才是自己的均值。
 
 之所以没有报错，只是因为表格的行数和列数恰好相等。**测试时让各维的大小互不相同**，这类错误大多会直接报错。
 
@@ -355,7 +355,7 @@ An **optimiser** moves every weight a little against its gradient. The simplest,
 
 ## 一步训练
 
-**优化器**（optimiser）把每个权重朝着梯度的反方向挪一点。最简单的优化器是 SGD：从权重里减去梯度乘以**学习率**（learning rate，`lr`）。一步训练总是同样的四行代码；第一行要清掉旧的梯度，因为 `backward()` 是往上累加的。
+**优化器**（optimiser）把每个权重朝着梯度的反方向挪一点。最简单的优化器是随机梯度下降（SGD）：把梯度乘以**学习率**（learning rate，`lr`），再从权重里减去这个乘积。一步训练总是同样的四行代码；第一行要清掉旧的梯度，因为 `backward()` 是往上累加的。
 
 **先猜一猜**：损失还是 $(2w - 6)^2$，在 $w = 3$ 处最低，$w$ 从 1 出发。取 `lr=0.1`，一步之后 $w$ 是多少？取 `lr=0.3`，会更快到达吗？
 """
