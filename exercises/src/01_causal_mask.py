@@ -31,7 +31,7 @@ r"""
 
 > If the hand example had three positions, which would the causal mask hide from position 2? And from position 3?
 
-We add a third token: $x_1 = [1, 0]$, $x_2 = [0, 1]$, $x_3 = [1, 1]$. As before, $W_q = W_k = I$ and $W_v = 2I$.
+We add a third token: $x_1 = [1, 0]$, $x_2 = [0, 1]$, $x_3 = [1, 1]$. As before, $W_Q = W_K = I$ and $W_V = 2I$.
 
 <!-- zh -->
 
@@ -39,7 +39,7 @@ We add a third token: $x_1 = [1, 0]$, $x_2 = [0, 1]$, $x_3 = [1, 1]$. As before,
 
 > 如果手算例子里有三个位置，因果掩码会对位置 2 挡住哪个位置？对位置 3 呢？
 
-我们加上第三个 token：$x_1 = [1, 0]$，$x_2 = [0, 1]$，$x_3 = [1, 1]$。和之前一样，$W_q = W_k = I$，$W_v = 2I$。
+我们加上第三个 token：$x_1 = [1, 0]$，$x_2 = [0, 1]$，$x_3 = [1, 1]$。和之前一样，$W_Q = W_K = I$，$W_V = 2I$。
 """
 
 # %% [markdown]

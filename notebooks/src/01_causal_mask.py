@@ -138,7 +138,7 @@ $d_k$ was 2 above, and is usually 64 or more in real models. We give random quer
 
 <!-- zh -->
 
-位置 $i$ 给位置 $j$ 打一个**分数**（score）：$i$ 的查询与 $j$ 的键做点积，再除以 $\sqrt{d_k}$，其中 $d_k$ 是键的特征数。**softmax** 把一行分数变成一组总和为 1 的正数，即**注意力权重**（attention weight）：先取 $e^{\text{score}}$，再除以这一行的总和。（PyTorch 里写作 `.softmax(dim=-1)`。）输出就是各个值的加权平均。把查询、键、值按行排成矩阵 $Q$、$K$、$V$，就得到**缩放点积注意力**（scaled dot-product attention）：
+位置 $i$ 给位置 $j$ 打一个**分数**（score）：$i$ 的查询与 $j$ 的键做点积，再除以 $\sqrt{d_k}$，其中 $d_k$ 是键的特征数。**softmax** 把一行分数变成一组总和为 1 的正数，即**注意力权重**（attention weight，随输入而变，不是模型的参数）：先取 $e^{\text{score}}$，再除以这一行的总和。（PyTorch 里写作 `.softmax(dim=-1)`。）输出就是各个值的加权平均。把查询、键、值按行排成矩阵 $Q$、$K$、$V$，就得到**缩放点积注意力**（scaled dot-product attention）：
 
 $$\text{output} = \operatorname{softmax}\!\left(\frac{QK^\top}{\sqrt{d_k}}\right) V$$
 
@@ -340,7 +340,7 @@ Two pass. $\ln 1 = 0$ and $\ln 0 = -\infty$, so adding the mask's logarithm is a
 
 <!-- open -->
 
-**Your turn.** You now know enough to write attention for any mask and any batch: that is [exercise 6](../exercises/01_causal_mask.ipynb). Ours is folded below for afterwards. In it, `blind` is for lesson 6, and `scale` and `bias` are for lesson 7.
+**Your turn.** You now know enough to write attention for any mask and any batch: that is [exercise 6](../exercises/01_causal_mask.ipynb). Ours is folded below for afterwards. In it, `sees_nothing` is for lesson 6, and `scale` and `bias` are for lesson 7.
 
 <!-- zh -->
 
@@ -351,7 +351,7 @@ Two pass. $\ln 1 = 0$ and $\ln 0 = -\infty$, so adding the mask's logarithm is a
 
 <!-- open -->
 
-**轮到你了**。你已经可以为任意掩码、任意一批数据写出注意力了，这就是[练习的第 6 题](../../exercises/zh/01_causal_mask.ipynb)。我们的写法折在下面，做完再看。其中的 `blind` 到第 6 课才用得上，`scale` 和 `bias` 留到第 7 课。
+**轮到你了**。你已经可以为任意掩码、任意一批数据写出注意力了，这就是[练习的第 6 题](../../exercises/zh/01_causal_mask.ipynb)。我们的写法折在下面，做完再看。其中的 `sees_nothing` 到第 6 课才用得上，`scale` 和 `bias` 留到第 7 课。
 """
 
 # %%
@@ -361,7 +361,7 @@ show_source(attention, after="6")
 r"""
 ## Teacher forcing: one pass, many examples
 
-Why do we need a mask at all? We could give the model one prefix of the text at a time. The reason is cost. With the mask, each position sees only its own prefix, so a single call of the model (a **forward pass**) trains *every* position.
+Why do we need a mask at all? We could give the model one **prefix** of the text at a time: the first token, then the first two, and so on. The reason is cost. With the mask, each position sees only its own prefix, so a single call of the model (a **forward pass**) trains *every* position.
 
 The correct answer for position $t$, its **label**, is token $t+1$. So the labels are the inputs, shifted by one. Each position reads the true earlier tokens, whatever the model would have predicted for them. This way of training is called **teacher forcing**. In generation there is no true text, and the model reads its own earlier output instead.
 
@@ -397,7 +397,7 @@ Papers often report $e^{\text{loss}}$ instead, which is called the **perplexity*
 
 每一行都是一个训练样本。在前三行里，标签正好是右边第一个灰格所对应的输入，被掩码挡住了；最后一行的标签则根本不在输入之中。
 
-模型认识的全部 token 叫**词表**（vocabulary），每个 token 有一个**编号**（id）。模型在每个位置输出一组 **logits**，即给每个编号打一个分，经过 softmax 就成了概率。对模型给标签的概率取 $-\ln$，再对各个位置求平均，就是**交叉熵损失**（cross-entropy loss），单位是**奈特**（nat）。概率为 1 时损失为 0；在四个等可能的 token 里随机猜，损失是 $\ln 4 = 1.39$。
+模型认识的全部 token 叫**词表**（vocabulary），每个 token 有一个**编号**（id）。模型在每个位置输出一组 **logits**，即给每个编号打一个分，经过 softmax 就成了概率。取出标签对应的概率 $p$，计算 $-\ln p$，再对各个位置求平均，就是**交叉熵损失**（cross-entropy loss），单位是**奈特**（nat）。概率为 1 时损失为 0；在四个等可能的 token 里随机猜，损失是 $\ln 4 = 1.39$。
 
 论文里常用的指标是 $e^{\text{loss}}$，称为**困惑度**（perplexity）。困惑度为 4，表示模型的水平相当于在四个 token 里随机猜。
 """
@@ -407,8 +407,8 @@ text_ids = torch.tensor([2, 0, 3])  # three tokens, from a vocabulary of four //
 logits = torch.tensor([[5.0, 0, 0, 0], [0, 0, 0, 0], [1, 2, 3, 4]])  # (seq_len, vocab_size)
 probabilities = logits.softmax(dim=-1)
 
-first = -probabilities[0, 0].log()  # position 0 predicts the next token, id 0 // 位置 0 预测下一个 token：编号 0
-second = -probabilities[1, 3].log()  # position 1 predicts id 3 // 位置 1 预测编号 3
+first = -probabilities[0, 0].log()  # the first position predicts id 0 // 第一个位置预测编号 0
+second = -probabilities[1, 3].log()  # the second predicts id 3 // 第二个位置预测编号 3
 show(tr("by hand        ", "手算           "), (first + second) / 2)
 show("F.cross_entropy", F.cross_entropy(logits[:2], torch.tensor([0, 3])))
 show("next_token_loss", next_token_loss(logits[None], text_ids[None]))
@@ -428,7 +428,7 @@ A real model has several layers of attention, one in each block of the diagram. 
 
 ## 改动未来，过去不变
 
-真正的模型会把注意力叠上好几层（第 5 课再拆开看，今天先把它当成一个从 token 编号到 logits 的黑盒）。只要每一层都加了掩码，整个模型就是因果的。检验方法如下：每次改一个 token，看哪些位置的输出变了。下面两个模型的随机权重完全相同。
+真正的模型会把注意力叠上好几层（第 5 课再拆开看，今天先把它当成一个从 token 编号到 logits 的黑盒）。只要每一层都加了掩码，整个模型就是**因果的**（causal），即任何位置的输出都不依赖后面的 token。检验方法如下：每次改一个 token，看哪些位置的输出变了。下面两个模型的随机权重完全相同。
 """
 
 
@@ -494,9 +494,9 @@ Now we train. To judge a loss we need to know the lowest possible one, so we use
 | --- | --- | --- | --- | --- | --- | --- | --- | --- |
 | today | Ann | helps | Bob | so | Bob | thanks | Ann | . |
 
-The first four tokens are drawn at random, from 4 times, 8 names, 4 actions and 8 names again. The rest follows from them: the two names come back in the opposite order, and each action has its own reply (*helps* and *thanks*, *asks* and *answers*, *praises* and *likes*, *teases* and *avoids*). So a model needs attention to finish a sentence.
+The first four tokens are drawn at random, from 4 time words, 8 names, 4 actions and 8 names again. The rest follows from them: the two names come back in the opposite order, and each action has its own reply (*helps* and *thanks*, *asks* and *answers*, *praises* and *likes*, *teases* and *avoids*). So a model needs attention to finish a sentence.
 
-There are $4 \times 8 \times 4 \times 8 = 1024$ equally likely sentences. A random choice cannot be predicted, so a model that cannot see the future has an average loss of at least $\ln 1024$ nats per sentence of 9 tokens. This is the language's **entropy**. We call it the **entropy floor**, because it is a lower limit for the loss.
+A random choice among $n$ tokens cannot be predicted, so on average it costs a loss of at least $\ln n$. The other five tokens can cost 0. So a model that cannot see the future has an average loss of at least $\ln 4 + \ln 8 + \ln 4 + \ln 8 = \ln 1024$ nats per sentence of 9 tokens. This is the language's **entropy**. We call it the **entropy floor**, because it is a lower limit for the loss.
 
 <!-- zh -->
 
@@ -512,7 +512,7 @@ There are $4 \times 8 \times 4 \times 8 = 1024$ equally likely sentences. A rand
 
 前四个 token 分别从 4 个时间、8 个人名、4 个动作和 8 个人名里随机抽取，其余的都由它们决定：两个人名按相反的顺序再出现一次，每个动作有固定的回应（帮助对感谢，询问对回答，夸奖对喜欢，捉弄对躲开）。因此，模型必须借助注意力才能写完一句话。
 
-这样的句子共有 $4 \times 8 \times 4 \times 8 = 1024$ 句，每句 9 个 token，出现的概率都相同。随机的选择无法预测，所以看不到未来的模型，平均每句话的损失至少是 $\ln 1024$ 奈特。这就是这种语言的**熵**（entropy）。它是损失的理论下限，我们称之为**熵下限**。
+这样的句子共有 $4 \times 8 \times 4 \times 8 = 1024$ 句，每句 9 个 token，出现的概率都相同。从 $n$ 个 token 里随机选一个是无法预测的，平均损失至少是 $\ln n$；其余五个 token 的损失可以是 0。所以看不到未来的模型，平均每句话的损失至少是 $\ln 4 + \ln 8 + \ln 4 + \ln 8 = \ln 1024$ 奈特。这就是这种语言的**熵**（entropy）。把它除以 9，就是每个 token 的损失的理论下限，我们称之为**熵下限**（entropy floor）。
 """
 
 # %%
@@ -671,7 +671,7 @@ A layer runs several attentions side by side, called **heads** (lesson 5 explain
 
 <!-- open -->
 
-每一层都并行地计算好几份注意力，每一份叫一个**头**（head），第 5 课会详细讲。下图一边是无掩码模型里给下一个 token 权重最大的头；另一边是有掩码的模型里，在需要再次预测“小红”时，给“小红”权重最大的头。
+每一层都并行地计算好几份注意力，每一份叫一个**头**（head），第 5 课会详细讲。下面的左图取自有掩码的模型，是再次预测“小红”时最关注前一个“小红”的头；右图取自无掩码的模型，是最关注下一个 token 的头。
 """
 
 # %% tags=["reveal", "varies"]
@@ -682,7 +682,7 @@ for name in models:
         models[name][0](test_ids[None])
     heads.append(torch.cat(list(maps.values()), dim=1)[0])  # (heads, queries, keys)
 
-on_name = heads[0][:, 7, 2]  # from position 7 to the first name // 位置 7 给第一个人名的权重
+on_name = heads[0][:, 7, 2]  # from the second verb to the first name // 第二个动词给第一个人名的权重
 on_next = heads[1][:, range(8), range(1, 9)].mean(dim=-1)
 chosen = dict(zip(MASKS, [heads[0][on_name.argmax()], heads[1][on_next.argmax()]], strict=True))
 tokens = toy_language.spell(test_ids).split()
@@ -711,7 +711,7 @@ On the left, find the row of *thanks*. The next token must be the first name, an
 
 ## Try it on your own text
 
-Does this happen with real text too? Set `MY_TEXT` to the path of any plain-text file, such as `"novel.txt"`; a relative path starts from this notebook's folder. It may be UTF-8, UTF-16 or GB18030, from 400 characters to 10 MB. If its first line prints as nonsense, name its encoding, as in `load_text(MY_TEXT, encoding="euc-kr")`. Until you do, the cell reads the documentation that comes with Python.
+Does this happen with real text too? Set `MY_TEXT` to the path of any plain-text file, such as `"novel.txt"`; a relative path starts from this notebook's folder. It may be UTF-8, UTF-16 or GB18030, from 400 characters to 10 MB. If its first line prints as nonsense, name its encoding, as in `load_text(MY_TEXT, encoding="euc-kr")`. While `MY_TEXT` is `None`, the cell reads the documentation that comes with Python.
 
 `Corpus` makes each character a token, and holds out the last tenth of the text. A training example is now a **window** of 16 characters from a random place.
 
@@ -776,7 +776,7 @@ The exercises, linked below, extend the example to three positions and have you 
 
 <!-- zh -->
 
-真实文本的熵没有人确切知道，也就没有下限可以对照。不过，比较两列数字并不需要下限：因果模型的两种损失没有差距。（如果无掩码的模型也没有差距，说明它还没有学会利用泄漏，把 `steps` 调大即可。）
+真实文本的熵没有人确切知道，也就没有下限可以对照。不过，比较两列数字并不需要下限：因果模型的两种损失没有差距。（如果无掩码的模型也没有差距，说明它还没有学会利用泄漏，把上面的训练步数 300 调大即可。）
 
 ## 小结
 
@@ -784,7 +784,7 @@ The exercises, linked below, extend the example to three positions and have you 
 - 自注意力是双向的，语言模型却只能使用过去。
 - 因果掩码在 softmax **之前**把未来位置的分数设为 −∞，于是未来的权重精确为 0，每一行的和仍然是 1。
 - 使用教师强制时，标签就是移动一位的输入，带掩码的一次前向传播就能训练所有位置。
-- 除了第一层的最后一个位置，掩码会改变所有输出。
+- 掩码会改变各层各个位置的输出，只有第一层的最后一个位置例外。
 - 漏掉掩码不会报错。它的表现是损失低得反常（测试数据上也一样），模型却无法生成正常的句子。
 
 请点下方的链接做练习：把例子推广到三个位置，并亲手写出带掩码的注意力。第 2 课会用带掩码和不带掩码的注意力搭出三种架构。
