@@ -461,7 +461,7 @@ r"""
 
 *core · 6 min*
 
-Texts in a batch are padded on the right to one length. `hidden` is `(batch, seq_len, d_model)`, and `lengths`, `(batch,)`, counts each text's real tokens. Return the vector that a classifier should read for each text: `(batch, d_model)`.
+Texts in a batch are padded on the right to one length. `hidden`, the decoder's output vectors, is `(batch, seq_len, d_model)`, and `lengths`, `(batch,)`, counts each text's real tokens. Return the vector that a classifier should read for each text: `(batch, d_model)`.
 
 <!-- zh -->
 

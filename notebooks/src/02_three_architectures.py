@@ -51,11 +51,11 @@ decoder_map("attention", "head")
 
 # %% [markdown]
 r"""
-This is the decoder of lesson 1, read from bottom to top. This lesson changes the two highlighted parts: which positions attention may see, and what the head at the top is asked to predict.
+This is the decoder of lesson 1, read from bottom to top. This lesson changes the two highlighted parts: which positions attention may see, and what the **output head** at the top is asked to predict. That head is the last linear layer, which gives the logits; it is not an attention head.
 
 <!-- zh -->
 
-这是第 1 课的解码器，自下而上阅读。本课要改变图中突出显示的两个部分：注意力能看到哪些位置，以及顶部的输出头要预测什么。
+这是第 1 课的解码器，自下而上阅读。本课要改变图中突出显示的两个部分：注意力能看到哪些位置，以及顶部的**输出头**要预测什么。输出头是给出 logits 的最后一个线性层，与注意力头无关。
 """
 
 # %% [markdown]
@@ -68,7 +68,7 @@ A series of Transformer layers is called a **stack**. A model that turns one tex
 
 ## 堆叠的三种用法
 
-依次相连的若干 Transformer 层叫作一个**堆叠**（stack）。把一段文本转换成另一段文本时，输入叫**源句**（source），输出叫**目标句**（target）。经典的架构有三种：
+依次相连的若干 Transformer 层（每一层也叫一个“块”）叫作一个**堆叠**（stack）。把一段文本转换成另一段文本时，输入叫**源句**（source），输出叫**目标句**（target）。经典的架构有三种：
 """
 
 # %%
@@ -362,7 +362,7 @@ We compare four models: the encoder, the encoder-decoder, and a decoder-only mod
 
 <!-- zh -->
 
-第一个 token 不被任何位置预测，所以从不计入损失。下面一行叫**损失掩码**（loss mask）。它不是注意力掩码：模型仍然要**读**提示，只是对提示的预测不计入损失。还要注意第 1 课讲过的标签移位（label shift）：回答的第一个词，是在提示的最后一个位置上预测的。
+第一个 token 不被任何位置预测，所以从不计入损失。上图的第二行叫**损失掩码**（loss mask）。它不是注意力掩码：模型仍然要**读**提示，只是对提示的预测不计入损失。还要注意第 1 课讲过的标签移位（label shift）：回答的第一个词，是在提示的最后一个位置上预测的。
 
 我们比较四个模型：编码器、编码器-解码器，以及分别使用两种损失掩码的纯解码器。它们总共都是两层，隐藏维度（hidden size）相同，都训练 200 步，每步 24 个日期。每个词都正确，才算译对。计算量用 **FLOPs**（浮点运算次数）衡量，即对一个日期做一次**前向传播**（forward pass，也就是调用一次模型）所需的乘法和加法次数。训练大约需要半分钟。
 
@@ -417,7 +417,7 @@ claims(
 
 # %% [markdown]
 r"""
-All three architectures learn to translate dates that they have never seen. Their accuracies differ by a few points, but such a short training on one small task cannot rank them. These differences follow from the architectures themselves:
+All three architectures learn to translate dates that they have never seen. Their accuracies differ by a few points, but such a short training on one small task cannot rank them. The following points, however, come from the architectures themselves:
 
 - **The encoder** can do this task because each date has one short translation. It chooses each word without knowing which other words it has chosen, so if two translations were correct, it could mix them. It also cannot produce a ninth token.
 - **The encoder-decoder** has the most parameters, but needs the *least* compute. Each token passes through only one of its stacks, which here is a single layer.
@@ -520,7 +520,7 @@ That last result need not hold for other data. Loss on the prompt does not leak 
 
 - An encoder is bidirectional, a decoder is causal, and an encoder-decoder joins the two with cross-attention. Encoders are usually pre-trained by masked language modelling, and decoders by next-token prediction.
 - Under a causal mask, a word's vector cannot use later words. The last position sees the whole text, so a classifier should read that position.
-- With stacks of equal depth, an encoder-decoder has about 2.3 times the parameters of a decoder-only model, but needs little more compute.
+- If each of its stacks is as deep as a whole decoder-only model, an encoder-decoder has about 2.3 times as many parameters in its layers, but needs little more compute.
 - A task with a text as input and a text as output can be written as one text. One stack and one objective then serve for pre-training, fine-tuning and generation. This simplicity is a main reason why most large language models are decoder-only.
 
 The exercises return to "Apple", the loss mask and classification. Lesson 3 explains the one part that we have used without looking inside it: cross-attention.
@@ -535,7 +535,7 @@ The exercises return to "Apple", the loss mask and classification. Lesson 3 expl
 
 - 编码器是双向的，解码器是因果的，编码器-解码器用交叉注意力把两者连接起来。编码器通常用掩码语言建模来预训练，解码器则预测下一个 token。
 - 在因果掩码下，一个词的向量无法利用后面的词。最后一个位置看得到整段文本，分类器应当读取这个位置。
-- 各堆叠深度相同时，编码器-解码器的参数量约为纯解码器的 2.3 倍，计算量却增加不多。
+- 如果每个堆叠都和整个纯解码器一样深，编码器-解码器各层的参数总量约为纯解码器的 2.3 倍，计算量却增加不多。
 - 输入和输出都是文本的任务，可以写成一段文本。这样，一个堆叠和一个训练目标就能兼顾预训练、微调和生成。这种简洁性是大语言模型大多采用纯解码器的主要原因之一。
 
 本课的练习继续讨论“苹果”、损失掩码和分类。第 3 课讲解我们已经用过、却还没有细看的部件：交叉注意力。
