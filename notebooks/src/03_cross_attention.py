@@ -62,7 +62,7 @@ In this decoder, attention reads only the decoder's own tokens. A translator add
 r"""
 ## The same formula, two sequences
 
-In self-attention, the queries, keys and values all come from one sequence. In **cross-attention**, the queries come from the target, and the keys and values come from the encoder's output for the source. The formula is still the scaled dot-product attention of lesson 1, where $d_k$ is the head dimension:
+In self-attention, the queries, keys and values all come from one sequence. In **cross-attention**, the queries come from the target, and the keys and values come from the encoder's output for the source. The formula is still the scaled dot-product attention of lesson 1, where $d_k$ is the number of features in a key:
 
 $$\text{output} = \operatorname{softmax}\!\left(\frac{Q_\text{target}\, K_\text{source}^\top}{\sqrt{d_k}}\right) V_\text{source}$$
 
@@ -74,7 +74,7 @@ Take two target positions and three source positions, with $d_k = 2$. Let $W_Q$,
 
 ## 同一个公式，两个序列
 
-在自注意力（self-attention）中，查询、键、值都来自同一个序列。在**交叉注意力**（cross-attention）中，查询来自目标句，键和值来自编码器对源句的输出。公式仍然是第 1 课的缩放点积注意力（scaled dot-product attention），其中 $d_k$ 是头维度（head dimension）：
+在自注意力（self-attention）中，查询、键、值都来自同一个序列。在**交叉注意力**（cross-attention）中，查询来自目标句，键和值来自编码器对源句的输出。公式仍然是第 1 课的缩放点积注意力（scaled dot-product attention），其中 $d_k$ 是一个键的特征数：
 
 $$\text{output} = \operatorname{softmax}\!\left(\frac{Q_\text{target}\, K_\text{source}^\top}{\sqrt{d_k}}\right) V_\text{source}$$
 
@@ -291,7 +291,7 @@ claims(
 r"""
 Read it from the top. "Fourteenth" looks at the *end* of the source, at `10 4 day`. "July" looks mostly at `7 month`, and the words of the year look at its digits, at the start. A word such as "of" needs nothing from the source, so its weights may lie anywhere.
 
-Read such maps with care. The encoder has already mixed information between the source positions, so a weight shows which *position* was read, and not which token the information came from. We gave the token embeddings large initial values (`embedding_std=0.5`), which helps each position to keep its own token. Try 0.1, as in lesson 2: the model still translates well, but "thirty" may no longer look at `3`.
+Read such maps with care. The encoder has already mixed information between the source positions, so a weight shows which *position* was read, and not which token the information came from. We gave the **token embeddings**, the learned vectors that stand for the tokens at the input, large initial values (`embedding_std=0.5`), which helps each position to keep its own token. Try 0.1, as in lesson 2: the model still translates well, but "thirty" may no longer look at `3`.
 
 <!-- open -->
 
@@ -301,7 +301,7 @@ The month and the day vary in length, so the day is not always at the same posit
 
 从上往下读：fourteenth 看的是源句**末尾**的“十四日”，July 主要看“七月”，表示年份的词则看句首的数字。of 这样的词不需要源句的任何信息，它的权重可能落在任何位置。
 
-解读这类图时要谨慎。编码器已经混合了源句各个位置的信息，所以权重只表明读取了哪个**位置**，并不表明信息来自哪个 token。我们把 token 嵌入（token embedding）的初始值设得较大（`embedding_std=0.5`），这有助于每个位置保留自身 token 的信息。不妨改成第 2 课的 0.1：模型仍然译得很好，但 thirty 看的可能就不再是“三”了。
+解读这类图时要谨慎。编码器已经混合了源句各个位置的信息，所以权重只表明读取了哪个**位置**，并不表明信息来自哪个 token。我们把 token 嵌入（token embedding，即输入端代表各个 token 的可学习向量）的初始值设得较大（`embedding_std=0.5`），这有助于每个位置保留自身 token 的信息。不妨改成第 2 课的 0.1：模型仍然译得很好，但 thirty 看的可能就不再是“三”了。
 
 <!-- open -->
 
@@ -319,9 +319,13 @@ date_figure(align, shown)
 
 # %% [markdown] tags=["needs-kernel"]
 r"""
+<!-- open -->
+
 Now type a date of your own, as year-month-day. Can you find one that the model translates wrongly? Try a pattern that is rare in the training data, such as the year 2000.
 
 <!-- zh -->
+
+<!-- open -->
 
 再按年、月、日的顺序输入一个日期。你能找到模型译错的日期吗？可以试试训练数据中少见的形式，比如 2000 年。
 """
@@ -443,7 +447,7 @@ In the exercises, you build the mask for cross-attention and fix a faulty versio
 - **两者都加**，“几日”的信息就没有任何途径到达第一个词。模型只能猜测这个词，训练再久也无济于事。
 - **训练之后才加**掩码，也会使译文几乎全错，因为它遮住的正是模型已经学会读取的位置。
 
-第 1 课漏掉掩码，模型看到的太多，损失低得不真实；本课多加掩码，模型看到的太少。此时，模型或许能学会从别的途径获得信息，也可能根本学不会这个任务。
+第 1 课漏掉掩码，模型看到的太多，损失低得反常；本课多加掩码，模型看到的太少。此时，模型或许能学会从别的途径获得信息，也可能根本学不会这个任务。
 
 ## 小结
 
