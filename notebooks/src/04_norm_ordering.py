@@ -64,7 +64,7 @@ r"""
 
 As a token's vector passes through layer after layer, its size can grow or shrink. A **norm** (normalisation layer) brings it back to a fixed size. It works on the $d$ features of each token alone, where $d$ is the hidden size $d_\text{model}$. It never mixes tokens, so it cannot leak the future.
 
-**LayerNorm** subtracts the mean $\mu$ and divides by the standard deviation. **RMSNorm** skips the mean and divides by the root mean square. Both then multiply by a learned $\gamma$, which starts at 1; LayerNorm also adds a learned $\beta$, which starts at 0.
+**LayerNorm** subtracts the mean $\mu$ and divides by the standard deviation. **RMSNorm** skips the mean and divides by the root mean square. Both then multiply by a learned $\gamma$, which starts at 1; LayerNorm also adds a learned $\beta$, which starts at 0. Each holds one number for every feature, and code calls them `weight` and `bias`.
 
 $$\text{LayerNorm}(x) = \gamma \, \frac{x - \mu}{\sqrt{\frac1d \sum_i (x_i - \mu)^2 + \epsilon}} + \beta$$
 
@@ -78,7 +78,7 @@ $\epsilon$ is a tiny number, such as $10^{-5}$. Leave it out for now, and take $
 
 一个 token 的向量逐层传递时，可能越来越大，也可能越来越小。**归一化层**（normalisation layer，简称 norm）把它恢复到固定的大小。它只处理每个 token 自己的 $d$ 个特征（$d$ 即隐藏维度 $d_\text{model}$），从不混合不同的 token，所以不会泄漏未来。
 
-**LayerNorm**（层归一化）先减去均值 $\mu$，再除以标准差。**RMSNorm**（均方根归一化）不减均值，直接除以均方根。之后两者都乘上可学习的 $\gamma$（初值为 1）；LayerNorm 还要加上可学习的 $\beta$（初值为 0）。
+**LayerNorm**（层归一化）先减去均值 $\mu$，再除以标准差。**RMSNorm**（均方根归一化）不减均值，直接除以均方根（各特征平方的平均值再开方）。之后两者都乘上可学习的 $\gamma$（初值为 1）；LayerNorm 还要加上可学习的 $\beta$（初值为 0）。每个特征各有一个 $\gamma$ 和 $\beta$，代码里把它们叫作 `weight` 和 `bias`。
 
 $$\text{LayerNorm}(x) = \gamma \, \frac{x - \mu}{\sqrt{\frac1d \sum_i (x_i - \mu)^2 + \epsilon}} + \beta$$
 
@@ -96,11 +96,11 @@ table("", {tr("By hand", "手算"): by_hand, tr("The library's", "库里的结�
 
 # %% [markdown]
 r"""
-Formulas are often printed without $\epsilon$, but real code needs it. Two more details matter when you load someone's weights. First, $\epsilon$ goes *inside* the root. Second, the **variance** under that root divides by $d$, whereas `torch.var` and `torch.std` divide by $d - 1$ unless you pass `correction=0`. Here is each mistake, on an input that shows it.
+Formulas are often printed without $\epsilon$, but real code needs it: $0 / 0$ gives `nan`, which means "not a number". Two more details matter when you load someone's weights. First, $\epsilon$ goes *inside* the root. Second, the **variance** under that root divides by $d$, whereas `torch.var` and `torch.std` divide by $d - 1$ unless you pass `correction=0`. Here is each mistake, on an input that shows it.
 
 <!-- zh -->
 
-很多资料里的公式不写 $\epsilon$，真实的代码却少不了它。加载别人的权重时，还有两个细节不能错：$\epsilon$ 在根号**里面**；根号下的**方差**除以的是 $d$，而 `torch.var` 和 `torch.std` 默认除以 $d - 1$，除非传入 `correction=0`。下面列出这几种错误，各配一个能暴露它的输入。
+很多资料里的公式不写 $\epsilon$，真实的代码却少不了它：$0 / 0$ 会得到 `nan`，意思是“不是一个数”。加载别人的权重时，还有两个细节不能错：$\epsilon$ 在根号**里面**；根号下的**方差**除以的是 $d$，而 `torch.var` 和 `torch.std` 默认除以 $d - 1$，除非传入 `correction=0`。下面列出这几种错误，各配一个能暴露它的输入。
 """
 
 # %%
@@ -178,7 +178,8 @@ RMSNorm 的运算步骤更少，所以通常认为它更快。我们来实测一
 """
 
 # %% tags=["varies"]
-big, layer_norm, rms_norm = torch.randn(8, 128, 768), LayerNorm(768), RMSNorm(768)
+big = torch.randn(8, 128, 768)  # 768 is GPT-2's hidden size // 768 是 GPT-2 的隐藏维度
+layer_norm, rms_norm = LayerNorm(768), RMSNorm(768)
 jobs = {
     tr("LayerNorm, written out", "LayerNorm，按公式写"): lambda: layer_norm(big),
     tr("RMSNorm, written out", "RMSNorm，按公式写"): lambda: rms_norm(big),
@@ -203,7 +204,7 @@ claims(
 
 # %% [markdown]
 r"""
-The top two bars are written in the same way, and there RMSNorm has fewer steps that read the whole tensor. For the built-in functions, the implementation matters more than the formula. On a CPU, `F.layer_norm` is a **fused kernel**: one routine that does all the steps at once, instead of writing each step's result to memory and reading it back. That can save more time than the extra arithmetic costs. Timings differ between machines, so see which is fastest in your own run.
+The top two bars time the written-out formulas. RMSNorm has fewer steps, but the timings vary so much that either bar may be the shorter. For the built-in functions, the implementation matters more than the formula. On a CPU, `F.layer_norm` is a **fused kernel**: one routine that does all the steps at once, instead of writing each step's result to memory and reading it back. That can save more time than the extra arithmetic costs. Timings differ between machines, so see which is fastest in your own run.
 
 ## Pre-Norm and Post-Norm
 
@@ -211,7 +212,7 @@ Each block has two **sublayers**: attention, and the feed-forward network of les
 
 <!-- zh -->
 
-最上面两条的写法相同，可以直接比较：RMSNorm 遍历整个张量的次数更少。对内置函数来说，实现方式比公式更重要。在 CPU 上，`F.layer_norm` 是一个**融合算子**（fused kernel），它一次完成所有步骤，不必把每一步的结果写入内存再读回来，由此节省的时间可能超过多做的运算。计时因机器而异，哪个最快请以你自己的运行结果为准。
+最上面两条是按公式逐步写出的版本。RMSNorm 的步骤更少，但计时波动很大，哪一条更短都有可能。对内置函数来说，实现方式比公式更重要。在 CPU 上，`F.layer_norm` 是一个**融合算子**（fused kernel），它一次完成所有步骤，不必把每一步的结果写入内存再读回来，由此节省的时间可能超过多做的运算。计时因机器而异，哪个最快请以你自己的运行结果为准。
 
 ## Pre-Norm 与 Post-Norm
 
@@ -227,7 +228,7 @@ Follow the thick line, the residual path, from bottom to top. In Post-Norm it ru
 
 The diagram corrects two common mistakes. Post-Norm does not normalise and then add: it adds and then normalises. And Pre-Norm's residual path does not pass through the norm: only its branch does. **Both add after the sublayer.** Only the norm moves.
 
-**Your turn.** Write each step from memory, in [exercises 6 and 7](../exercises/04_norm_ordering.ipynb). The library's two versions take a list of (norm, sublayer) pairs.
+**Your turn.** One sublayer, with its norm and its addition, is a **residual step**. Write the step of each placement from memory, in [exercises 6 and 7](../exercises/04_norm_ordering.ipynb). The library's two versions take a list of (norm, sublayer) pairs.
 
 <!-- zh -->
 
@@ -235,7 +236,7 @@ The diagram corrects two common mistakes. Post-Norm does not normalise and then 
 
 这张图纠正了两种常见的误解。一是“Post-Norm 先归一化，再加残差”，其实是先相加、再归一化；二是“Pre-Norm 的残差通路要经过归一化”，其实只有支路经过。**两种结构都在子层之后相加**，变的只是归一化的位置。
 
-**轮到你了**。请在[练习的第 6、7 题](../../exercises/zh/04_norm_ordering.ipynb)里，凭记忆写出这两种步骤。库里的两个版本接受的是由（归一化，子层）组成的列表。
+**轮到你了**。一个子层连同它的归一化和加法，合称一个**残差步骤**。请在[练习的第 6、7 题](../../exercises/zh/04_norm_ordering.ipynb)里，凭记忆写出这两种步骤。库里的两个版本接受的是由（归一化，子层）组成的列表。
 """
 
 # %%
@@ -268,7 +269,7 @@ Here Post-Norm's gradient is zero. LayerNorm's output stays the same if you add 
 
 ## The effect of depth
 
-In a deep model this difference is repeated in every layer. We build untrained models with $d_\text{model} = 32$ and up to 48 layers, and send one batch through them. Their matrices are random, with entries of a size that keeps a vector about as large as it was. This is the **Xavier initialisation**, which analyses of this question use. First we measure the size of the vectors on the residual path, the **activations**, after each layer.
+In a deep model this difference is repeated in every layer. We build untrained models with $d_\text{model} = 32$ and up to 48 layers, and send one batch through them. Their matrices are random, and are scaled so that multiplying by one leaves a vector's size about the same. This is the **Xavier initialisation**, which papers on norm placement often use. First we measure the size of the vectors on the residual path, the **activations**, after each layer.
 
 **Predict.** With which placement do the activations grow from layer to layer?
 
@@ -280,7 +281,7 @@ Pre-Norm 在前向传播时原样传递向量，在反向传播时也原样传�
 
 ## 深度的影响
 
-在深层模型里，这个差别每一层都要重复一次。我们搭建 $d_\text{model} = 32$、最多 48 层的未训练模型，输入一个批次。各个矩阵是随机的，其元素的大小使向量乘过矩阵之后大小基本不变，这叫 **Xavier 初始化**，分析这个问题的论文常用它。我们先测量每一层之后残差通路上向量的大小，这些向量称为**激活值**（activation）。
+在深层模型里，这个差别每一层都要重复一次。我们搭建 $d_\text{model} = 32$、最多 48 层的未训练模型，输入一个批次。各个矩阵随机初始化，并选取合适的方差，使向量乘以矩阵之后大小基本不变，这叫 **Xavier 初始化**，分析这个问题的论文常用它。我们先测量每一层之后残差通路上向量的大小，这些向量称为**激活值**（activation）。
 
 **先猜一猜**：哪种结构的激活值会逐层变大？
 """
@@ -320,7 +321,7 @@ The final norm divides by that $\sqrt N$. So in a Pre-Norm model of $N$ layers, 
 
 <!-- open -->
 
-最终归一化层除掉的正是这个 $\sqrt N$。所以在 $N$ 层的 Pre-Norm 模型里，最后一层输出的变化传到模型的输出时，应当缩小到约 $1/\sqrt N$。在 Post-Norm 里，不论 $N$ 是多少，最后一层的输出都是加到一个大小为 1 的向量上。我们在不同深度的模型里测量最后一层最后一个矩阵的梯度，来检验这一点。另外，再让所有的层一起做一次很小的更新，看模型最终的向量改变了多少。
+最终归一化层相当于把向量除以这个 $\sqrt N$。所以在 $N$ 层的 Pre-Norm 模型里，最后一层输出的变化传到模型的输出时，应当缩小到约 $1/\sqrt N$。在 Post-Norm 里，不论 $N$ 是多少，最后一层的输出都是加到一个大小为 1 的向量上。我们在不同深度的模型里测量最后一层最后一个矩阵的梯度，来检验这一点。另外，再让所有的层一起做一次很小的更新，看模型最终的向量改变了多少。
 """
 
 # %% tags=["reveal"]
@@ -348,11 +349,11 @@ pre_last, post_last = torch.tensor(list(last.values()))
 (shallow_pre, shallow_post), (deep_pre, deep_post) = torch.tensor([list(column.values()) for column in changes.values()]).mean(dim=-1)
 claims(
     (
-        tr("Pre-Norm's falls by over 40% from the shallowest to the deepest.", "从最浅到最深，Pre-Norm 的梯度下降四成以上。"),
+        tr("Pre-Norm's last gradient falls by over 40% from the shallowest model to the deepest.", "从最浅到最深，Pre-Norm 的梯度下降四成以上。"),
         pre_last[:, -1] < 0.6 * pre_last[:, 0],
     ),
     (
-        tr("In the deepest, Post-Norm's is over twice as large.", "在最深的模型里，Post-Norm 的是它的两倍以上。"),
+        tr("In the deepest model, Post-Norm's last gradient is over twice as large.", "在最深的模型里，Post-Norm 的是它的两倍以上。"),
         post_last[:, -1] > 2 * pre_last[:, -1],
     ),
     (
@@ -379,7 +380,7 @@ It is also often said that *Post-Norm's gradients vanish in the early layers*. I
 
 <!-- open -->
 
-还有一种常见的说法：**Post-Norm 的浅层会出现梯度消失**（vanishing gradient）。我们在 48 层的模型里，用前 12 层的梯度除以后 12 层的梯度，重复 16 个种子。如果梯度确实消失，每个比值都应当远小于 1。
+还有一种常见的说法：**Post-Norm 的浅层（靠近输入的层）会出现梯度消失**（vanishing gradient）。我们在 48 层的模型里，用前 12 层的梯度除以后 12 层的梯度，用 16 个种子各测一次。如果梯度确实消失，每个比值都应当远小于 1。
 """
 
 
@@ -476,7 +477,7 @@ Two levels will help us to read the result. The entropy floor is the lowest poss
 
 <!-- zh -->
 
-图里有两条水平的参考线：熵下限是损失能达到的最低值；**一元语法模型的损失**（unigram loss）则是完全不看输入、只知道每个 token 有多常见时的损失。
+下面的结果图里有两条水平的参考线：熵下限是损失能达到的最低值；**一元语法模型的损失**（unigram loss）则是完全不看输入、只知道每个 token 有多常见时的损失。
 
 **先猜一猜**：在 0.001、0.003、0.01、0.03 这四个学习率中，两种结构各在哪几个下学得会？预热对两者都有帮助吗？这 72 次训练大约需要 20 秒。
 """
@@ -485,7 +486,7 @@ Two levels will help us to read the result. The entropy floor is the lowest poss
 RATES, N_LAYERS = [0.001, 0.003, 0.01, 0.03], 6
 final_losses = deep_decoders.final_losses(PLACEMENTS, schedules, RATES, SEEDS[:3], N_LAYERS)
 
-levels = {tr("entropy floor", "熵下限"): toy_language.entropy(), tr("unigram loss", "一元语法模型的损失"): toy_language.unigram_loss()}
+levels = {tr("entropy floor", "熵下限"): toy_language.entropy(), tr("unigram loss", "基线：一元语法模型的损失"): toy_language.unigram_loss()}
 plot_sweep(final_losses, RATES, levels)
 
 # %% tags=["claims"]
@@ -521,7 +522,7 @@ r"""
 Each mark is one seed, and the lines join the means.
 
 - **At the two lower rates, both placements learn**, even without warm-up.
-- **At 0.01, Post-Norm is past its limit.** Without warm-up, most runs stay at or near the unigram level, so they have learned little or nothing from their input. Warm-up helps on average, though not with every seed. The control does no better than the constant rate. So what helps is the low rate at the *start*, not the lower average.
+- **At 0.01, Post-Norm is past its limit.** Without warm-up, most runs stay at or near the unigram level, so they have learned little or nothing from their input. Warm-up helps on average, though not with every seed. The control does no better than the constant rate. This suggests that what helps is the low rate at the *start*, not the lower average.
 - **At 0.03, warm-up is not enough for Post-Norm.** Pre-Norm is past its best rate too, but it still learns, with any of the three schedules.
 
 So Post-Norm can be trained, but Pre-Norm works over a *wider range* of learning rates and depends much less on warm-up. That matters when one run is too expensive to repeat. These are 150 steps of very small models, so they do not tell us which placement is better after long training. The limits also move with the depth and the initialisation: set `N_LAYERS` to 2 or to 12, and see where Post-Norm fails.
@@ -541,7 +542,7 @@ The exercises have you write both norms and both steps, and take up the discussi
 每个点是一个种子，折线连接的是平均值。
 
 - **在较低的两个学习率下，两种结构都学得会**，不预热也可以。
-- **学习率为 0.01 时，Post-Norm 已经超出了它能承受的范围**。不预热时，多数实验的损失停在一元语法模型的水平附近，也就是几乎没有从输入里学到东西。预热平均而言有帮助，但并非对每个种子都有效。对照组并不比恒定学习率好，可见起作用的是**开头**的低学习率，而不是更低的平均值。
+- **学习率为 0.01 时，Post-Norm 已经超出了它能承受的范围**。不预热时，多数实验的损失停在一元语法模型的水平附近，也就是几乎没有从输入里学到东西。预热平均而言有帮助，但并非对每个种子都有效。对照组并不比恒定学习率好，这表明起作用的可能是**开头**的低学习率，而不是更低的平均值。
 - **学习率为 0.03 时，预热对 Post-Norm 也不够了**。这个学习率对 Pre-Norm 同样偏高，但在三种调度下它都仍在学习。
 
 可见 Post-Norm 是可以训练的，只是 Pre-Norm 适用的学习率**范围更宽**，对预热的依赖也小得多。当一次训练代价太高、无法反复尝试时，这一点很重要。这里只是把很小的模型训练了 150 步，不能说明长时间训练之后哪种结构更好。这些界限还会随深度和初始化而变：把 `N_LAYERS` 改成 2 或 12，看看 Post-Norm 在哪里开始失败。
