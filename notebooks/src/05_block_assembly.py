@@ -106,7 +106,7 @@ plot_matrices(maps, digits=1)
 
 # %% [markdown]
 r"""
-Each head has its own weights, and all use the same causal mask. They are untrained, so each row is close to a plain average. The library gets the same result without the loop, by giving the heads an axis of their own: (batch, n_heads, seq_len, d_k). Note that the scores are divided by $\sqrt{d_k} = \sqrt 8$, not by $\sqrt{d_\text{model}}$.
+Each head has its own attention weights, and all use the same causal mask. The heads are untrained, so each row is close to a plain average. The library gets the same result without the loop, by giving the heads an axis of their own: (batch, n_heads, seq_len, d_k). Note that the scores are divided by $\sqrt{d_k} = \sqrt 8$, not by $\sqrt{d_\text{model}}$.
 
 ## Merging two masks
 
@@ -162,7 +162,7 @@ Here $\text{SiLU}(z) = z / (1 + e^{-z})$, and $\odot$ multiplies element by elem
 2. 对每个特征使用 GELU 之类的**激活函数**（activation function）。它是**非线性**（non-linearity）的；没有它，两个矩阵就等价于一个矩阵。
 3. **降维**（down projection）：变回 $d_\text{model}$ 维。
 
-**SwiGLU** 多了一个升维矩阵，用作**门控**（gate）：它的结果与另一个升维矩阵的结果逐个特征相乘。
+**SwiGLU** 多了一个升维矩阵，用作**门控**（gate）：它的结果经过激活函数 SiLU，再与另一个升维矩阵的结果逐元素相乘。
 
 $$\text{FFN}(x) = W_\text{down}\, \text{GELU}(W_\text{up}\, x)$$
 
@@ -384,7 +384,7 @@ The token embedding and the LM head have the same shape, (vocab_size, d_model). 
 
 <!-- zh -->
 
-前馈网络的参数是注意力的两倍。记 $d = d_\text{model}$，注意力有四个 $d \times d$ 的矩阵，前馈网络有两个 $d \times 4d$ 的矩阵（或三个稍小的），所以一个块大约有 $4d^2 + 8d^2 = 12d^2$ 个参数。这个公式也能用来估算大模型：$d = 4096$ 的 32 个块共有 64 亿个参数，占了一个“7B”模型的绝大部分。归一化层的参数则几乎可以忽略。
+前馈网络的参数是注意力的两倍。记 $d = d_\text{model}$，注意力有四个 $d \times d$ 的矩阵，前馈网络有两个 $d \times 4d$ 的矩阵（或三个稍小的），所以一个块大约有 $4d^2 + 8d^2 = 12d^2$ 个参数。这个公式也能用来估算大模型：$d = 4096$ 的 32 个块共有 64 亿个参数，占了一个“7B”（70 亿参数）模型的绝大部分。归一化层的参数则几乎可以忽略。
 
 <!-- open -->
 
@@ -411,7 +411,7 @@ To learn what a part does, remove it, keep everything else the same, and train a
 
 ## 消融实验：去掉残差连接
 
-要知道一个部件有什么用，可以把它去掉，其余保持不变，再重新训练。这样的实验叫**消融实验**（ablation）。我们用第 1 课的玩具语言训练这个模型，同时再训练一个对照：它的第 3、6 步不是加到 `x` 上，而是直接**取代** `x`。两者的参数完全一样多。
+要知道一个部件有什么用，可以把它去掉，其余保持不变，再重新训练。这样的实验叫**消融实验**（ablation）。我们用第 1 课的玩具语言训练这个模型，同时再训练一个对照模型：它的第 3、6 步不是加到 `x` 上，而是直接**取代** `x`。两者的参数完全一样多。
 
 **先猜一猜**：这个模型只有四个块。没有残差连接，它还学得会吗？
 """
@@ -454,7 +454,7 @@ The full model reaches the floor, and the model without residual connections sta
 
 <!-- zh -->
 
-完整的模型降到了下限，没有残差连接的模型则远高于下限。为了弄清问题出在哪里，我们来测量一句话里各个向量的相似程度：对每两个位置的向量求余弦，再对四个块的输出取平均。余弦为 1 表示方向相同，为 0 表示方向无关。
+完整的模型降到了下限，没有残差连接的模型则远高于下限。为了弄清问题出在哪里，我们来测量一句话里各个向量的相似程度：在每个块的输出中，求每两个位置的向量夹角的余弦，再取平均。余弦为 1 表示方向相同，为 0 表示相互垂直。
 """
 
 
@@ -555,7 +555,7 @@ claims(
 r"""
 All three encodings reach the floor; sentences of nine tokens are too short to rank them. With no encoding, one block cannot reach it, because at *so* it has to guess between two names.
 
-Two blocks come close even without an encoding. The causal mask itself carries information about order: the first name can see no other name, while the second can see the first. So the first block can give the two names different vectors, and the second block can use that difference. An encoder has no causal mask, so it cannot do this. It also means that a decoder in which you forget the positional encoding may seem only a little weak.
+Two blocks come close even without an encoding. The causal mask itself carries information about order: the first name can see no other name, while the second can see the first. So the first block can give the two names different vectors, and the second block can use that difference. An encoder has no causal mask, so it cannot do this. Because a decoder can, it may seem only a little weak if you forget its positional encoding.
 
 ## One sentence, all the way through
 
@@ -702,7 +702,7 @@ claims(
         max(next(iter(different.values()))) == 1,
     ),
     (
-        tr("At temperature 2, over 20 fewer sentences are correct than at 1.", "温度为 2 时，正确的句子比温度为 1 时少 20 句以上。"),
+        tr("From temperature 1 to 2, the share of correct sentences falls by over 20 points.", "温度为 2 时，正确的句子比温度为 1 时少 20 句以上。"),
         by_temperature[-2].min() > by_temperature[-1].max() + 20,
     ),
 )
@@ -719,7 +719,7 @@ As in lesson 1, set `MY_TEXT` to any plain-text file from 400 characters to 10 M
 
 <!-- zh -->
 
-温度为 0 就是贪心解码：句子是对的，但每次都是同一句。温度为 1 时，句子多种多样，而且大多是对的。温度为 2 时，模型常常抽到概率很低的 token，许多句子不再符合规则。
+温度趋于 0 就成了贪心解码，所以约定用温度 0 表示它：句子是对的，但每次都是同一句。温度为 1 时，句子多种多样，而且大多是对的。温度为 2 时，模型常常抽到概率很低的 token，许多句子不再符合规则。
 
 ## 真实的文本
 
@@ -769,7 +769,7 @@ On text that it has never seen, the model clearly beats the bigram counts. After
 
 ## Reading an unfamiliar block
 
-Real code will not use our names. Three functions are new here: `unbind(2)` splits a tensor along axis 2, `rsqrt` is one divided by the square root, and `einsum` is a product that names its axes by letters and sums over those missing after the arrow. The block below is correct. **Predict**, from reading it:
+Real code will not use our names. Three functions are new here: `unbind(2)` splits a tensor along axis 2, `rsqrt` is one divided by the square root, and `einsum` multiplies tensors whose axes are named by letters. It sums over each letter that does not appear after the arrow, so `einsum("ic,jc->ij", q, k)` is `q @ k.T`. The block below is correct. **Predict**, from reading it:
 
 1. Where is the mask built, where is it applied, and what does `True` mean?
 2. Where are the two residual additions?
@@ -782,7 +782,7 @@ Real code will not use our names. Three functions are new here: `unbind(2)` spli
 
 ## 阅读陌生的块
 
-真实的代码不会沿用我们的命名。这里有三个新函数：`unbind(2)` 沿第 2 维拆开；`rsqrt` 是平方根的倒数；`einsum` 是用字母给各维起名的乘法，箭头后面没出现的字母就被求和消掉。下面这个块是正确的，请读代码，**先猜一猜**：
+真实的代码不会沿用我们的命名。这里有三个新函数：`unbind(2)` 沿第 2 维拆开；`rsqrt` 是平方根的倒数；`einsum` 是用字母给各维起名的乘法，箭头后面没出现的字母就被求和消掉，例如 `einsum("ic,jc->ij", q, k)` 就是 `q @ k.T`。下面这个块是正确的，请读代码，**先猜一猜**：
 
 1. 掩码在哪里构造，在哪里施加？`True` 表示什么？
 2. 两次残差相加在哪里？
