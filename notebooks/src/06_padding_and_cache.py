@@ -141,7 +141,7 @@ table(tr("Padding", "填充方式"), {tr("Compared with the text alone", "与单
 # %% [markdown]
 r"""
 - **On the right**, the pads come after every real token, so the causal mask already hides them. You must still leave them out of the *loss*. An encoder has no causal mask, so it needs the padding mask on either side.
-- **On the left**, the pads come before the real tokens, so they must be masked. That is not enough: after two pads, the first real token gets position id 2 instead of 0. The position ids must count only real tokens. Our library does both when it is given a `padding_mask`; in Hugging Face models, the two arguments are `attention_mask` and `position_ids`.
+- **On the left**, the pads come before the real tokens, so they must be masked. That is not enough: after two pads, the first real token gets position id 2 instead of 0. The position ids must count only real tokens. Our library does both when it is given a `padding_mask`. In Hugging Face's `transformers` library, you pass the padding mask as `attention_mask` and the ids as `position_ids`.
 
 The position ids matter here because our model has an embedding for each absolute position. With rotary position embedding (RoPE, lessons 5 and 7), only the distances between tokens count, so adding 2 to every id changes nothing.
 
@@ -162,7 +162,7 @@ So far we know only that the outputs differ, and the difference might be small. 
 
 那为什么还要在左侧填充？因为生成时读取的是**最后一列**的 logits，新 token 也接在这一列之后。如果在右侧填充，较短各行的最后一列就都是填充。
 
-填充掩码应当根据文本的长度来构造，而不要查找填充符的编号。很多模型用结束符充当填充符，按编号查找会把真正的结束符也遮住。
+填充掩码应当根据文本的长度来构造，而不要查找填充符的编号。很多模型用结束符（表示文本结束的 token，如第 2 课的 `<end>`）充当填充符，按编号查找会把真正的结束符也遮住。
 
 ### 捷径的代价
 
@@ -313,13 +313,13 @@ Generation then has two phases. **Prefill** reads the whole prompt in one forwar
 
 <!-- zh -->
 
-填 −∞ 时会，从第二层开始。那时填充位置的**值**向量已经是 NaN，权重为 0 也无法消除它，因为 0 乘 NaN 还是 NaN。填 −10⁹ 时，真实 token 的结果是正确的，但这个数超出了 float16（见第 4 课）的范围，会溢出成 −∞，或者直接报错。所以，代码应当专门处理看不到任何键的行。
+填 −∞ 时，从第二层起就会影响真实的 token。那时填充位置的**值**向量已经是 NaN，权重为 0 也无法消除它，因为 0 乘 NaN 还是 NaN。填 −10⁹ 时，真实 token 的结果是正确的，但这个数超出了 float16（见第 4 课）的范围，会溢出成 −∞，或者直接报错。所以，代码应当专门处理看不到任何键的行。
 
 ## KV 缓存
 
 到目前为止，每生成一个新 token，我们都把整段文本重新计算一遍。可是在因果掩码下，新 token 不会改变任何一层中更早的位置。这些位置的键和值每次算出来都一样，因此可以保存下来，这就是 **KV 缓存**（KV cache）。查询不必保存，因为每个查询只被它所在的位置使用一次。
 
-于是，生成分为两个阶段。**预填充**（prefill）通过一次前向传播读完整段提示，并写入缓存；此后每个**解码**（decode）步骤只读入一个新 token，并向每一层的缓存添加一个键和一个值。
+于是，生成分为两个阶段。**预填充**（prefill，与前面的“填充”无关）通过一次前向传播读完整段提示，并写入缓存；此后每个**解码**（decode）步骤只读入一个新 token，并向每一层的缓存添加一个键和一个值。
 """
 
 # %%
@@ -378,7 +378,7 @@ plot_matrices(seen, rows=["4", "5"])
 
 # %% [markdown]
 r"""
-The new tokens are the fourth and fifth, so their mask is rows 4 and 5 of the full causal mask. Its diagonal ends in the *bottom right* corner. With `is_causal=True`, PyTorch starts the diagonal in the *top left* corner, as if the new tokens began the text. That hides most of the past, and even each new token from itself. The position ids need the same care: they continue from the number of real tokens in the cache, and do not start again at 0.
+The new tokens are the fourth and fifth, so their mask is rows 4 and 5 of the full causal mask. Its diagonal ends in the *bottom right* corner. With `is_causal=True`, PyTorch starts the diagonal in the *top left* corner, as if the new tokens began the text. That hides most of the past, and even each new token from itself. So build the mask yourself, and pass it as `attn_mask`. The position ids need the same care: they continue from the number of real tokens in the cache, and do not start again at 0.
 
 <!-- open -->
 
@@ -386,7 +386,7 @@ The library's `KVCache` is a dictionary that holds the keys and values of each l
 
 <!-- zh -->
 
-新 token 是第 4、第 5 个，所以它们的掩码就是完整因果掩码的第 4、5 行，对角线止于**右下角**。而传入 `is_causal=True` 时，PyTorch 从**左上角**画起，相当于把新 token 当成了文本的开头。这样，大部分前文都被遮住，新 token 甚至看不到自己。位置索引也有同样的问题：它们应当接着缓存中真实 token 的个数继续编号，不能重新从 0 开始。
+新 token 是第 4、第 5 个，所以它们的掩码就是完整因果掩码的第 4、5 行，对角线止于**右下角**。而传入 `is_causal=True` 时，PyTorch 从**左上角**画起，相当于把新 token 当成了文本的开头。这样，大部分前文都被遮住，新 token 甚至看不到自己。因此应当自己构造掩码，通过 `attn_mask` 传入。位置索引也有同样的问题：它们应当接着缓存中真实 token 的个数继续编号，不能重新从 0 开始。
 
 <!-- open -->
 
