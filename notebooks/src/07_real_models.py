@@ -117,7 +117,7 @@ That was **greedy decoding**, which always takes the most probable token, and th
 
 <!-- zh -->
 
-刚才用的是**贪心解码**（greedy decoding），即每一步都取概率最大的 token，生成的文本已经开始重复。常用的改进办法是采样，它有三个可调的参数。**温度**（temperature）是 logits 的除数：小于 1 时，概率大的 token 会更占优势。**top-k 采样**只保留概率最大的 k 个 token。**核采样**（top-p 或 nucleus sampling）按概率从大到小保留 token，直到概率之和达到 p。
+刚才用的是**贪心解码**（greedy decoding），即每一步都取概率最大的 token，生成的文本已经开始重复。常用的改进办法是采样，它有三个可调的参数。**温度**（temperature）：先把 logits 除以它；温度小于 1 时，概率大的 token 会更占优势。**top-k 采样**只保留概率最大的 k 个 token。**核采样**（top-p 或 nucleus sampling）按概率从大到小保留 token，直到概率之和达到 p。
 """
 
 # %% tags=["varies"]
@@ -337,7 +337,7 @@ r"""
 Only GPT-1 and BERT, the two oldest, are Post-Norm. They are also the only two without a final norm, because their blocks already end in a norm. Two entries are new:
 
 - In Pythia's **parallel** block, the attention and the FFN both read the block's input, each through a norm, and both results are added to that input.
-- T5's **relative position bias** is a learned number for each head and each range of distances, which is added to the attention scores. Each short distance has its own number, and longer distances share one. Our `attention` function takes it as the argument `bias`. The argument `scale` is for T5 too, which does not divide its scores by $\sqrt{d_k}$.
+- T5's **relative position bias** is a learned number for each head and each range of distances, which is added to the attention scores. Each short distance is a range of its own, and longer distances are grouped into wider ranges. Our `attention` function takes it as the argument `bias`. The argument `scale` is for T5 too, which does not divide its scores by $\sqrt{d_k}$.
 
 ## "Apple" in a real encoder
 
@@ -352,13 +352,13 @@ BERT is a bidirectional encoder. It was trained by **masked language modelling**
 | fruit 1 | 苹果吃起来又脆又甜。 | Apples are crisp and sweet to eat. |
 | fruit 2 | 苹果熟了，从树上掉下来。 | The apple ripened and fell from the tree. |
 
-The word is two tokens, so its vector is the mean of their two outputs from the last block. We compare the four vectors by **cosine similarity**, the cosine of the angle between two vectors: 1 means the same direction.
+This BERT has one token for each Chinese character. The word is two tokens, so its vector is the mean of their two outputs from the last block. We compare the four vectors by **cosine similarity**, the cosine of the angle between two vectors: 1 means the same direction.
 
 **Predict.** Which pairs will be most similar? What will the similarities be if we switch on a causal mask?
 
 <!-- zh -->
 
-只有最早的 GPT-1 和 BERT 是 Post-Norm，也只有它们没有最终归一化层（final norm），因为它们的块本来就以归一化结尾。表中有两项是新的：
+只有最早的 GPT-1 和 BERT 是 Post-Norm，也只有它们没有最终归一化层（final norm），因为它们的块本来就以归一化结尾。表中的 ReLU 即 $\max(0, x)$，是另一种激活函数；“占每个头的 25%”是指只旋转四分之一的特征。还有两项是新的：
 
 - 在 Pythia 的**并行**（parallel）块中，注意力和前馈网络各自经过归一化读取块的输入，两个结果再一起加到这个输入上。
 - T5 的**相对位置偏置**（relative position bias）：把距离分成若干区间，每个头在每个区间各有一个可学习的数，加到注意力分数上。较近的距离各占一个区间，较远的则多个距离共用一个。我们的 `attention` 函数通过 `bias` 参数接收它。`scale` 参数也是为 T5 准备的，因为 T5 的分数不除以 $\sqrt{d_k}$。
@@ -447,15 +447,15 @@ Now the two vectors differ even under the mask, because a causal model can use *
 
 ## Cross-attention in a real translator
 
-T5 is an encoder-decoder, and its input begins with an instruction that names the task. We let it translate a sentence whose word order changes in German: the verb *verkauft* (sold) moves to the end, after *das Haus* (the house). Then we give it its own translation by teacher forcing, and record the cross-attention weights. In the labels, `_` marks the start of a word, and `</s>` is the token that ends a sequence.
+T5 is an encoder-decoder, and its input begins with an instruction that names the task. We let it translate a sentence whose word order changes in German: the verb *verkauft* (sold) moves to the end, after *das Haus* (the house). Then we give it its own translation by teacher forcing, and average the cross-attention weights over all the heads of the last three layers. On the axes, `_` marks the start of a word, and `</s>` is the token that ends a sequence.
 
 <!-- zh -->
 
-这一次，即使有掩码，两个向量也不相同，因为因果模型可以利用**上文**。（具体数值的意义不大：这个词的位置也移动了一格，而且 BERT 从未在因果掩码下训练过。）即使“苹果”位于句首，解码器仍然可以确定词义，只是要到后面的位置才行，那里能同时看到这两个词。
+这一次，即使有掩码，两个向量也不相同，因为因果模型可以利用**上文**。（具体数值的意义不大：这个词的位置也移动了一格，而且 BERT 从未在因果掩码下训练过。）即使“苹果”位于句首，解码器仍然可以确定词义，只是要到后面的位置才行，那里能同时看到“苹果”和决定词义的词。
 
 ## 真实翻译模型里的交叉注意力
 
-T5 是编码器-解码器模型，输入的开头是一条说明任务的指令。我们让它把一句英文译成德文，译文的语序会改变：动词 *verkauft*（sold，卖掉）移到句末，排在 *das Haus*（the house，房子）之后。然后用教师强制（teacher forcing）的方式把译文重新输入模型，记录交叉注意力（cross-attention）的权重。图中的 `_` 表示单词的开头，`</s>` 是表示序列结束的 token。
+T5 是编码器-解码器模型，输入的开头是一条说明任务的指令。我们让它把一句英文译成德文，译文的语序会改变：动词 *verkauft*（sold，卖掉）移到句末，排在 *das Haus*（the house，房子）之后。然后用教师强制（teacher forcing）的方式把译文重新输入模型，记录交叉注意力（cross-attention）的权重，并对最后三层的所有头取平均。图中的 `_` 表示单词的开头，`</s>` 是表示序列结束的 token。
 """
 
 # %%
@@ -554,15 +554,15 @@ table(tr("Perplexity: mean (range)", "困惑度：均值（范围）"), damage, 
 base, moved, swapped = (torch.tensor(list(result.values())) for result in damage.values())
 claims(
     (
-        tr("One Post-Norm block makes both over 100 times worse.", "一个 Post-Norm 块就让两个模型都差了 100 倍以上。"),
+        tr("One Post-Norm block makes both over 100 times worse.", "一个 Post-Norm 块就让两个模型的困惑度都升至 100 倍以上。"),
         moved > 100 * base,
     ),
     (
-        tr("The other norm type raises SmolLM2's perplexity by under 30%.", "换归一化类型，SmolLM2 变差不到三成。"),
+        tr("The other norm type raises SmolLM2's perplexity by under 30%.", "换归一化类型，SmolLM2 的困惑度上升不到三成。"),
         swapped[0] < 1.3 * base[0],
     ),
     (
-        tr("It makes GPT-2 over 100 times worse.", "GPT-2 却差了 100 倍以上。"),
+        tr("It makes GPT-2 over 100 times worse.", "GPT-2 的困惑度却升至 100 倍以上。"),
         swapped[1] > 100 * base[1],
     ),
 )
@@ -615,7 +615,7 @@ claims(
 
 # %% [markdown]
 r"""
-The two long bars are the two without β. So GPT-2 hardly needs the centring, and what breaks it is the loss of trained parameters. SmolLM2 had no β to lose. The advice is good, but some changes are far more harmful than others. Note that this experiment does not say which design *trains* better. It shows that weights depend on the structure in which they were trained.
+The two long bars are the two without β. So GPT-2 hardly needs the centring. It breaks because we removed β, a trained parameter. SmolLM2 had no β to lose. The advice is good, but some changes are far more harmful than others. Note that this experiment does not say which design *trains* better. It shows that weights depend on the structure in which they were trained.
 
 ## A real Post-Norm decoder
 
@@ -643,7 +643,7 @@ with changed(gpt1.model.stack.blocks[6], wiring=pre_norm):
 print(tr("GPT-1's perplexity on each passage", "GPT-1 在每段短文上的困惑度"))
 print(tr("as trained:        ", "原样：            "), *(f"{x:,.0f}" for x in as_trained))
 print(tr("one block Pre-Norm:", "一个块改成 Pre-Norm："), *(f"{x:,.0f}" for x in with_pre_norm))
-plot_curves(growth, xlabel=tr("block", "块"), ylabel=tr("activation size (root mean square)", "激活值的大小（均方根）"))
+plot_curves(growth, x=range(12), xlabel=tr("layer", "层"), ylabel=tr("activation size (root mean square)", "激活值的大小（均方根）"))
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
@@ -657,7 +657,7 @@ claims(
         max(as_trained) < 50,
     ),
     (
-        tr("One Pre-Norm block makes it over 100 times worse.", "一个 Pre-Norm 块就让它变差 100 倍以上。"),
+        tr("One Pre-Norm block makes it over 100 times worse.", "一个 Pre-Norm 块就让它的困惑度升至 100 倍以上。"),
         torch.stack(with_pre_norm) > 100 * torch.stack(as_trained),
     ),
 )
@@ -706,7 +706,7 @@ table(tr("Passage", "短文"), {tr("Perplexity with the mask", "困惑度：有�
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
 claims(
     (
-        tr("Without the mask, each passage is 1.3 to 20 times worse.", "去掉掩码，每一段都差了 1.3 到 20 倍。"),
+        tr("Without the mask, each passage is 1.3 to 20 times worse.", "去掉掩码，每一段的困惑度都升至原来的 1.3 到 20 倍。"),
         [1.3 < unmasked[n] / masked[n] < 20 for n in masked],
     ),
 )
@@ -761,13 +761,13 @@ claims(
 
 # %% [markdown]
 r"""
-The left head attends to the previous token. The right head is an **induction head**: when a word appears again, it attends to the token that *followed* that word last time. At the second *fox*, it attends to the first *blue*. This is one way for a model to continue a pattern that it has only just read. In all 144 heads the upper right triangle is exactly 0, because of the causal mask.
+The left head attends to the previous token. The right head is an **induction head**: when a word appears again, it attends to the token that *followed* that word last time. At the second *fox*, it attends to the first *blue*. (The pattern is weak at the second *red*, which begins with a space and so is not the same token as the first.) This is one way for a model to continue a pattern that it has only just read. In all 144 heads the upper right triangle is exactly 0, because of the causal mask.
 
 The middle head gives nearly all its weight to the first token, and so does the right head before any word repeats. Is that common? For each layer, we measure the mean weight on the first token in the five passages. We leave out the first eight queries, which have few other keys to attend to.
 
 <!-- zh -->
 
-左边的头关注前一个 token。右边的头是**归纳头**（induction head）：某个词再次出现时，它会关注这个词上一次出现时**紧随其后**的 token，例如在第二个 *fox* 处关注第一个 *blue*。这是模型延续刚读到的规律的一种方式。由于因果掩码，全部 144 个头的右上三角都精确地等于 0。
+左边的头关注前一个 token。右边的头是**归纳头**（induction head）：某个词再次出现时，它会关注这个词上一次出现时**紧随其后**的 token，例如在第二个 *fox* 处关注第一个 *blue*。（在第二个 *red* 处，这个规律较弱；它以空格开头，与第一个 *red* 并不是同一个 token。）这是模型延续刚读到的规律的一种方式。由于因果掩码，全部 144 个头的右上三角都精确地等于 0。
 
 中间的头几乎把全部权重都给了第一个 token；在出现重复的词之前，右边的头也是如此。这种现象普遍吗？我们在五段短文上测量每一层给第一个 token 的平均权重。最前面的八个查询可关注的键太少，不计入统计。
 """
@@ -839,10 +839,10 @@ None of the faults that we introduced raised an error. Lesson 8 is about finding
 ## 小结
 
 - GPT-1、GPT-2、LLaMA、GPT-NeoX、BERT 和 T5 都可以用同一个块搭配不同的部件来实现。
-- 从 GPT-2 到 LLaMA 的改动是 RMSNorm、SwiGLU、去掉偏置和 RoPE。该系列后来的模型（如 SmolLM2）又采用了 GQA。它们都是 Pre-Norm。
+- 从 GPT-2 到 LLaMA 的改动是 RMSNorm、SwiGLU、去掉偏置和 RoPE。该系列后来的模型（如 SmolLM2）又采用了 GQA。GPT-2 和 LLaMA 都是 Pre-Norm。
 - RoPE 以多种频率旋转查询和键中成对的特征，使分数取决于相对位置。GQA 共用键头和值头，从而缩小缓存。
 - 无论模型多大，在因果掩码下，一个词的向量都不可能依赖后面的词。只输入前缀并不能代替掩码。
-- 权重依赖于训练时所用的结构。在我们试过的三个模型中，只要改变一个块的归一化位置，模型就会失效；去掉 β 也使 GPT-2 失效。更换基座模型之前，请先运行 `lecture inspect`。
+- 权重依赖于训练时所用的结构。在我们试过的三个模型中，只要改变一个块的归一化位置，模型就会失效；去掉 β 也使 GPT-2 失效。改用另一个预训练模型之前，请先运行 `lecture inspect`。
 - GPT-2 中有一些分工明确的头，例如归纳头；它的第一个 token 是注意力汇聚点。
 
 我们引入的这些缺陷都没有引发报错。第 8 课将介绍如何在事先不知情的情况下发现这类缺陷。
