@@ -423,7 +423,7 @@ r"""
 
 *challenge · 15 min*
 
-Write the probe for `batch_leak`, without calling `audit`. `x` is `(batch, seq_len, d_model)`, and `model(x)` has the same shape. Return `(batch, batch)` booleans in which entry `[i, j]` says whether changing row `j` of the input changes row `i` of the output. A leak may read or move just one number of a row, and a move of more than 0.001 must count. A row that is not affected stays exactly the same, so you need no tolerance.
+Write the probe for `batch_leak`, without calling `audit`. `x` is `(batch, seq_len, d_model)`, and `model(x)` has the same shape. Return `(batch, batch)` booleans in which entry `[i, j]` says whether changing row `j` of the input changes row `i` of the output. A leak may depend on just one number of the input row, or change just one number of the output row. Any change of more than 0.001 must count. A row that is not affected stays exactly the same, so you need no tolerance.
 
 The check fills `x` with random numbers. The model may begin with a LayerNorm, and it may use dropout that you cannot switch off.
 

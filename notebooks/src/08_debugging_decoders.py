@@ -83,7 +83,7 @@ Take the first property. Choose a position, which we call the **cut**. Change ev
 
 前七课可以归纳成一张检查清单，供编写或修改解码器时使用：因果掩码要加在 softmax 之前，要与填充掩码合并，推理时也要保留；训练好的模型不能改动归一化。这些都可以通过阅读代码来核对，但自己犯的错误很容易被自己忽略。**能否不读代码就检查一个解码器**？
 
-可以，因为正确解码器的**行为**具有一些可以检验的性质。每条性质不成立时，本课程的库都用一个名称来表示：
+可以，因为正确解码器的**行为**具有一些可以检验的性质。违反其中一条就是一类缺陷，本课程的库给每一类都起了名称：
 
 | 性质 | 缺陷的名称 |
 | --- | --- |
@@ -278,7 +278,7 @@ Each fault in a report is called a **finding**. The first finding gives two posi
 
 尽管后面位置的**权重**全是 0，对角线以上的每一格却都标有表示泄漏的叉号。原因是掩码加在了 softmax 之后，后面位置的分数已经进入了 softmax 的分母。
 
-报告中的每个问题称为一条**发现**（finding）。第一条发现给出了足以证明泄漏的两个位置、出现泄漏的模式，以及泄漏最早出现的子模块。这里的其余几条原因相同：分母中也包含填充位置，而且逐个输入 token 时分母会不同。**先修复第一条发现，再重新审计**。
+报告中的每个问题称为一条**发现**（finding）。第一条发现给出了足以证明泄漏的两个位置、出现泄漏的模式，以及泄漏最早出现的子模块。其余两条发现出于同一个原因：分母中也包含填充位置，而且逐个输入 token 时分母会不同。**先修复第一条发现，再重新审计**。
 
 <!-- open -->
 
@@ -421,7 +421,7 @@ table(tr("Finding", "发现"), {tr("First shows in", "最早出现于"): {f.kind
 
 # %% [markdown]
 r"""
-The leak between rows is gone, but two new faults appear. The layer now passes its state along the sequence. The padding mask does not keep pads out of that state, and the KV cache does not store it. So the model is correct only for whole sequences without padding. This is why you audit again after every fix.
+The leak between rows is gone, but two new faults appear. The layer now passes its state along the sequence. The padding mask does not keep pads out of that state, and the KV cache does not store it. So the model is correct only for whole sequences without left padding. This is why you audit again after every fix.
 
 ## Decoders D, E and F: three attention functions
 
@@ -429,7 +429,7 @@ Each of these three hides later positions correctly in training, and each looks 
 
 <!-- zh -->
 
-跨行泄漏消失了，却出现了两个新的缺陷。现在这一层沿序列传递状态，而填充掩码不能阻止填充进入这个状态，KV 缓存也不保存它。因此，这个模型只有处理不带填充的完整序列时才是正确的。这就是每次修复之后都要重新审计的原因。
+跨行泄漏消失了，却出现了两个新的缺陷。现在这一层沿序列传递状态，而填充掩码不能阻止填充进入这个状态，KV 缓存也不保存它。因此，这个模型只有处理不带左侧填充的完整序列时才是正确的。这就是每次修复之后都要重新审计的原因。
 
 ## 解码器 D、E、F：三种注意力函数
 
@@ -455,11 +455,11 @@ three = {"D": attending(attend_d), "E": attending(attend_e), "F": attending(atte
 
 # %% [markdown]
 r"""
-**Predict.** Together, these three have the four remaining faults: `nondeterministic`, `padding_leak`, `cache_mismatch` and `non_finite`. Which decoder has which? Lesson 6 will help.
+**Predict.** Together, these three have four faults: `nondeterministic`, `padding_leak`, `cache_mismatch` and `non_finite`. Which decoder has which? Lesson 6 will help.
 
 <!-- zh -->
 
-**先猜一猜**：其余四种缺陷，即 `nondeterministic`、`padding_leak`、`cache_mismatch` 和 `non_finite`，都出现在这三个解码器中。各个解码器分别有哪些缺陷？可以回顾第 6 课。
+**先猜一猜**：有四种缺陷，即 `nondeterministic`、`padding_leak`、`cache_mismatch` 和 `non_finite`，都出现在这三个解码器中。各个解码器分别有哪些缺陷？可以回顾第 6 课。
 """
 
 # %% tags=["reveal", "varies"]
@@ -500,7 +500,7 @@ One function fixes all three. For a row with no visible key, the kernel returns 
 <!-- zh -->
 
 - **D 在 eval 模式下仍然使用 dropout**。`model.eval()` 只是设置各个模块的 `training` 标志，而这个函数从不读取该标志。我们手写的检验会把它误判为泄漏。
-- **E 忽略了传入的掩码**，让算子自行构造。算子的掩码不屏蔽填充，而且让第 $i$ 个查询看到第 0 到第 $i$ 个键，所以缓存之后的单个新查询只能看到第 0 个键。
+- **E 忽略了传入的掩码**，让算子自行构造。算子的掩码不屏蔽填充，而且让第 $i$ 个查询看到第 0 到第 $i$ 个键，所以使用缓存逐个解码时，唯一的新查询只能看到第 0 个键。
 - **F 就是教科书上的公式**。左侧填充时，第一个查询看不到任何键，而对全是 −∞ 的一行做 softmax 会得到 NaN。由于 0 × NaN 仍是 NaN，第二个块又把它传给了真实的 token。
 
 只要训练时既不填充也不使用缓存，E 和 F 的缺陷就不会显现。
@@ -589,7 +589,7 @@ The loss reveals only one of the six. B to F end close to the correct decoder, j
 
 ## PyTorch's own layers
 
-`nn.TransformerEncoderLayer` takes an argument `is_causal`. **Predict.** Is `is_causal=True` enough to make the layer causal?
+`nn.TransformerEncoderLayer` is a block with self-attention and a feed-forward network, so with a causal mask it can serve in a decoder. It takes an argument `is_causal`. **Predict.** Is `is_causal=True` enough to make the layer causal?
 
 <!-- zh -->
 
@@ -597,7 +597,7 @@ The loss reveals only one of the six. B to F end close to the correct decoder, j
 
 ## PyTorch 自带的层
 
-`nn.TransformerEncoderLayer` 有一个参数 `is_causal`。**先猜一猜**：只传入 `is_causal=True`，能使这个层成为因果的吗？
+`nn.TransformerEncoderLayer` 是由自注意力和前馈网络组成的块，加上因果掩码就可以用在解码器里。它有一个参数 `is_causal`。**先猜一猜**：只传入 `is_causal=True`，能使这个层满足因果性吗？
 """
 
 # %% tags=["reveal", "varies"]
@@ -706,7 +706,7 @@ Replace the class below with your own. `audit` accepts any module or function th
 
 ## 审计的局限
 
-审计只检查六条性质，不评价模型的质量。归一化位置与检查点不符的模型（第 7 课）、训练时没有做标签移位（label shift）的模型（第 1 课）、什么也没学会的模型，都能通过审计。此外，审计只尝试一部分输入，可能漏掉由某个罕见短语才会触发的泄漏。报告的每一处泄漏都有两个输入作为证明；而“通过”只是有力的证据，并不是证明。
+审计只检查六条性质，不评价模型的质量。归一化位置与检查点不符的模型（第 7 课）、训练时没有做标签移位（label shift）的模型（第 1 课）、什么也没学会的模型，都能通过审计。此外，审计只尝试一部分输入，可能漏掉由某个罕见短语才会触发的泄漏。审计每报告一处泄漏，都有一对具体的输入为证；而通过审计只说明没有查出问题，不能证明没有问题。
 
 ## 审计自己的模型
 
@@ -766,7 +766,7 @@ In the exercises you fix three more faulty decoders, and write a probe of your o
 
 <!-- zh -->
 
-这个模型的每个输出只依赖三个 token，所以影响图呈带状，而不是三角形。对角线以上没有变化，因此它仍是因果的。把填充改成 `(1, 1)`，这条带就会越过对角线。
+这个模型的每个输出只依赖三个 token，所以影响图呈带状，而不是三角形。对角线以上没有变化，因此它仍是因果的。把 `F.pad` 的 `(2, 0)` 改成 `(1, 1)`，这条带就会越过对角线。
 
 本课程的模型和 `transformers` 的模型都不需要额外的选项。对于其他模型，可以用三个选项提供 `audit` 无法自行判断的信息：
 
