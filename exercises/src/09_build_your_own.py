@@ -6,7 +6,7 @@ Here you write a whole decoder in plain PyTorch. Keep lesson 9, linked above, op
 
 In **part 1** you build a tokenizer and a decoder, train them, and generate text. It takes about two and a half hours, and the ablation at its end takes another half hour. In **part 2** your decoder takes GPT-2's weights, and then becomes a LLaMA with a KV cache. It also takes about two and a half hours. To work on either part alone, run the cell below and go to that part.
 
-Each check tests what your code *does*, so any correct design passes. A design that works but has a weakness passes with a warning that names it. If you are stuck, go on to the next exercise: the lesson names a substitute for each piece that a later one needs.
+Each check tests what your code *does*, so any correct design passes. A design that works but has a weakness passes with a warning that names it. If you are stuck in part 1, go on: the lesson names substitutes for the attention and the block, and part 2 begins with a decoder that you can copy. Exercises 16 to 18 need your own answers to the earlier LLaMA exercises.
 
 <!-- zh -->
 
@@ -16,7 +16,7 @@ Each check tests what your code *does*, so any correct design passes. A design t
 
 **第一部分**构建分词器和解码器，训练它们并生成文本，大约需要两个半小时，末尾的消融实验另需半小时。**第二部分**先让你的解码器载入 GPT-2 的权重，再把它改造成带 KV 缓存的 LLaMA，同样大约需要两个半小时。两部分可以分开做：运行下面的单元格，然后直接转到相应的部分。
 
-每项检查只测试代码的**行为**，因此任何正确的设计都能通过。能够工作但有缺点的设计也会通过，同时得到一条指出缺点的提醒。遇到困难时可以先做下一题：凡是后面要用到的部件，课文都给出了替代方案。
+每项检查只测试代码的**行为**，因此任何正确的设计都能通过。能够工作但有缺点的设计也会通过，同时得到一条指出缺点的提醒。在第一部分遇到困难时可以先往下做：课文给出了注意力和块的替代方案，第二部分的开头也有一个可以直接复制的解码器。第 16 至 18 题则要用到你自己在前面写的 LLaMA 部件。
 """
 
 # %%
@@ -57,7 +57,7 @@ Return two functions for this `text`. `encode` converts a string of its characte
 
 *热身 · 6 分钟*
 
-请针对 `text` 返回两个函数：`encode` 把由其中的字符组成的字符串转换成编号列表，`decode` 把这样的列表还原成字符串。如果文本中有 n 个不同的字符，编号就是 0 到 n − 1。每次启动 Python，得到的编号都应当相同。
+请根据 `text` 中出现的字符建立词表，并返回两个函数：`encode` 把字符串（只含这些字符）转换成编号列表，`decode` 把这样的列表还原成字符串。如果文本中有 n 个不同的字符，编号就是 0 到 n − 1。每次启动 Python，得到的编号都应当相同。
 """
 
 
@@ -377,11 +377,11 @@ check("my_training_step", my_training_step)
 
 # %% [markdown]
 r"""
-**Run.** Your decoder, with a single block, now learns lesson 1's toy language through your training step. Its sentences look like "today Ann helps Bob so Bob thanks Ann .", with one token per word. The learning rate has a warm-up and then a decay, as in lesson 4.
+**Run.** Your decoder, with a single block, now learns lesson 1's toy language through your training step. Its sentences look like "today Ann helps Bob so Bob thanks Ann .", with one token per word. The learning rate has a warm-up and then a decay, as in lesson 5.
 
 <!-- zh -->
 
-**运行**：下面用你的训练步骤，让只有一个块的解码器学习第 1 课的玩具语言。它的句子形如“今天 小红 帮助 小明 所以 小明 感谢 小红 。”，每个词是一个 token。与第 4 课一样，学习率先预热，再衰减。
+**运行**：下面用你的训练步骤，让只有一个块的解码器学习第 1 课的玩具语言。它的句子形如“今天 小红 帮助 小明 所以 小明 感谢 小红 。”，每个词是一个 token。与第 5 课一样，学习率先预热，再衰减。
 """
 
 # %% tags=["slow"]
@@ -425,7 +425,7 @@ The next four exercises let the model generate text.
 
 <!-- zh -->
 
-最终的损失与熵下限应当只差百分之几。上面那条线，是只看得到当前 token 及其位置的模型所能达到的最低损失。要低于这条线，注意力必须从句子的前半部分复制人名；要达到熵下限，模型还必须知道哪个名字在前。
+最终的损失与熵下限应当只差零点零几奈特。上面那条线，是只看得到当前 token 及其位置的模型所能达到的最低损失。要低于这条线，注意力必须从句子的前半部分复制人名；要达到熵下限，模型还必须知道哪个名字在前。
 
 接下来的四道题让模型生成文本。
 """
@@ -573,8 +573,11 @@ top_k, top_p = mine("my_top_k", my_top_k), mine("my_top_p", my_top_p)
 
 
 # %% tags=["varies"]
-def pick(logits, temperature=1.0, k=20, p=0.95):
-    probabilities = top_p(top_k((logits / temperature).softmax(dim=-1), k), p)
+TEMPERATURE, K, P = 1.0, 20, 0.95
+
+
+def pick(logits):
+    probabilities = top_p(top_k((logits / TEMPERATURE).softmax(dim=-1), K), P)
     return sample(probabilities.log(), 1.0)
 
 
@@ -601,7 +604,7 @@ Their losses per token cannot be compared, because a BPE token holds more text t
 
 **运行**：你的 BPE 对模型有帮助吗？下面用前面那段 Python 文档训练同一种解码器，分别以字符和你的 BPE 编号为输入，各用两个随机种子。
 
-两者每个 token 的损失不能直接比较，因为一个 BPE token 包含的文本比一个字符多，也更难预测。所以我们还要用留出集上的总损失除以它的**字符数**，这个数对两者是相同的。
+两者每个 token 的损失不能直接比较，因为一个 BPE token 包含的文本比一个字符多，也更难预测。所以我们还要用留出集上的总损失除以**字符数**，因为不论怎样分词，字符数都不变。
 """
 
 
@@ -650,7 +653,7 @@ Both decoders will be trained on the toy language, with one block and with two. 
 
 ## 你自己的消融实验
 
-消融实验（ablation）只改动模型的**一处**，以了解这一处的作用。请改动解码器的一处：掩码、归一化位置、归一化的类型，或者位置嵌入。把需要的类复制一份并换个名字，以免影响上面的答案。改动后的解码器命名为 `my_variant`，它的参数要与 `my_decoder` 相同。
+消融实验（ablation）只改动模型的**一处**，以了解这一处的作用。请改动解码器的一处：掩码、归一化位置、归一化的类型，或者位置嵌入。把需要的类复制一份并换个名字，以免影响上面的答案。改动后的解码器命名为 `my_variant`，它的构造方式（传入的参数）要与 `my_decoder` 相同。
 
 两种解码器都将在玩具语言上训练，分别使用一个块和两个块。请先写下你改了什么，以及你预计训练前期和结束时的损失会怎样。
 """

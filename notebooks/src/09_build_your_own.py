@@ -85,9 +85,9 @@ The next cell makes three merges in a string, and writes a digit for each new to
 """
 
 # %% tags=["reveal"]
-text = tr("then they thank the other thief", "小猫吃鱼小猫吃肉小猫睡觉小狗吃肉")
+text = tr("then they thank the other thief", "小猫吃鱼小猫吃鱼小猫吃肉小猫睡觉")
 print(text)
-for new_token in "123":
+for new_token in "ABC":
     pairs = Counter(text[n : n + 2] for n in range(len(text) - 1))
     pair, count = pairs.most_common(1)[0]
     text = text.replace(pair, new_token)
@@ -162,7 +162,7 @@ A decoder holds several blocks. The next cell builds two modules with three smal
 
 <!-- zh -->
 
-每写一步，就把形状打印出来。设批量（batch）为 2，序列长度为 5，$d_\text{model} = 12$，共 3 个头，则头维度（head dimension）$d_k$ 为 4，各步的形状如下：
+每写一步，就把形状打印出来。设批次大小（batch size）为 2，序列长度为 5，$d_\text{model} = 12$，共 3 个头，则头维度（head dimension）$d_k$ 为 4，各步的形状如下：
 
 | 这一步之后 | 形状 |
 | --- | --- |
@@ -171,7 +171,7 @@ A decoder holds several blocks. The next cell builds two modules with three smal
 | 交换序列维和头所在的维 | (2, 3, 5, 4) |
 | 计算分数，其掩码的形状是 (5, 5) | (2, 3, 5, 5) |
 | 对值做加权平均 | (2, 3, 5, 4) |
-| 把两维换回来，合并多头，再经过输出层 | (2, 5, 12) |
+| 把两维换回来，合并多头，再经过输出投影 | (2, 5, 12) |
 
 块在注意力之外，还有两个归一化层（`nn.LayerNorm` 或 `nn.RMSNorm`）、一个前馈网络（feed-forward network，FFN）和两个残差连接（residual connection）。`nn.Sequential(a, b, c)` 是依次运行各个部件的模块，`nn.GELU()` 是模块形式的激活函数（activation function）。
 
@@ -273,7 +273,7 @@ The probabilities that are kept are rescaled to sum to 1, and then one token is 
 
 贪心解码（greedy decoding）总是选择概率最大的 token。采样（sampling）则按概率随机抽取，常用的设置有三个：
 
-- **温度**（temperature）：在 softmax 之前用它去除 logits。温度越高，概率越均匀。
+- **温度**（temperature）：在 softmax 之前，把 logits 除以温度。温度越高，概率越均匀。
 - **top-k**：只保留概率最大的 k 个 token。
 - **top-p**，又称核采样（nucleus sampling）：按概率从大到小保留 token，直到概率之和达到或超过 p。
 
@@ -371,23 +371,23 @@ table(tr("Name", "名字"), {tr("Shape", "形状"): {n: tuple(w.shape) for n, w 
 
 # %% [markdown]
 r"""
-`n_embd` is $d_\text{model}$, and `n_positions` is the context length. `wte` and `wpe` are the token embedding and the positional embedding, and `ln_f` is the final norm. `h.0` is block 0, with its norms `ln_1` and `ln_2`, its attention `attn` and its FFN `mlp`. Four things probably differ from your own code:
+`n_embd` is $d_\text{model}$, and `n_positions` is the context length. `wte` and `wpe` are the token embedding and the positional embedding, and `ln_f` is the final norm. `h.0` is block 0, with its norms `ln_1` and `ln_2`, its attention `attn` and its FFN `mlp`. `attn.c_proj` is the output projection, and `mlp.c_fc` and `mlp.c_proj` are the up and down projections. Give each norm `layer_norm_epsilon` as its `eps`. Four things probably differ from your own code:
 
 - **The matrices in a block are stored as (in, out)**, for `x @ w + b`. `nn.Linear` stores its matrix as (out, in), so you must transpose them.
 - **`c_attn` is three layers in one.** Its output is all of q, then all of k, then all of v. `tensor.chunk(3, dim)` cuts a tensor into three equal parts.
 - **The LM head has no weights of its own.** It is tied: it uses the matrix `wte.weight`, and it has no bias.
-- **The activation function is GELU's tanh form**, `nn.GELU(approximate="tanh")`.
+- **The activation function is GELU's tanh form**, `nn.GELU(approximate="tanh")`. It is a close approximation of the exact GELU, `nn.GELU()`.
 
 To copy weights into a layer, call its `load_state_dict` method with a dict of them. The method raises an error if a name is missing or a shape does not fit. Here we load the FFN's up projection, and compare the layer with GPT-2's formula.
 
 <!-- zh -->
 
-`n_embd` 就是 $d_\text{model}$，`n_positions` 是上下文长度。`wte` 和 `wpe` 分别是 token 嵌入和位置嵌入，`ln_f` 是最终归一化层（final norm）。`h.0` 是第 0 个块，其中 `ln_1` 和 `ln_2` 是归一化层，`attn` 是注意力，`mlp` 是前馈网络。有四处很可能与你的代码不同：
+`n_embd` 就是 $d_\text{model}$，`n_positions` 是上下文长度。`wte` 和 `wpe` 分别是 token 嵌入和位置嵌入，`ln_f` 是最终归一化层（final norm）。`h.0` 是第 0 个块，其中 `ln_1` 和 `ln_2` 是归一化层，`attn` 是注意力，`mlp` 是前馈网络。`attn.c_proj` 是输出投影，`mlp.c_fc` 和 `mlp.c_proj` 分别是升维层和降维层。`layer_norm_epsilon` 要作为 `eps` 传给每个归一化层。有四处很可能与你的代码不同：
 
 - **块里的矩阵按 (in, out) 存放**，用法是 `x @ w + b`。`nn.Linear` 的矩阵按 (out, in) 存放，所以载入时需要转置。
 - **`c_attn` 把三个层合成了一个**。它的输出依次是全部 q、全部 k 和全部 v。`tensor.chunk(3, dim)` 可以把张量等分成三份。
 - **语言模型头没有自己的权重**。它是绑定的（tied）：使用矩阵 `wte.weight`，并且没有偏置。
-- **激活函数是 tanh 形式的 GELU**，即 `nn.GELU(approximate="tanh")`。
+- **激活函数是 tanh 形式的 GELU**，即 `nn.GELU(approximate="tanh")`，它是精确的 GELU（`nn.GELU()`）的近似。
 
 要把权重复制到一个层里，可以把它们放进字典，传给该层的 `load_state_dict` 方法。缺少名字或形状不符时，这个方法会报错。下面载入前馈网络的升维层（up projection），再与 GPT-2 的公式比较。
 """
@@ -431,15 +431,15 @@ table(tr("Name", "名字"), {tr("Shape", "形状"): {n: tuple(w.shape) for n, w 
 
 # %% [markdown]
 r"""
-There are no biases, and the matrices are stored as (out, in), so they fit `nn.Linear` without a transpose. You will write four new parts, and each is checked alone.
+There are no biases, and the matrices are stored as (out, in), so they fit `nn.Linear(n_in, n_out, bias=False)` without a transpose. You will write four new parts, and each is checked alone.
 
 **13. RMSNorm** replaces LayerNorm. It does not subtract the mean: $x / \sqrt{\text{mean}(x^2) + \epsilon}$ is multiplied by the weight. To store a tensor as a trainable weight of your module, write `self.weight = nn.Parameter(tensor)`.
 
 **14. Rotary position embedding (RoPE)** replaces the positional embedding. In every attention layer, the queries and keys are rotated after they are split into heads. In this checkpoint format, feature $i$ of a head is paired with feature $i + d_k/2$. At position $m$, that pair $(a, b)$ is rotated by the angle $\phi$:
 
-$$\phi = m \cdot \theta^{-2i/d_k}, \qquad (a, b) \to (a\cos\phi - b\sin\phi,\; b\cos\phi + a\sin\phi)$$
+$$\phi = m \cdot \text{base}^{-2i/d_k}, \qquad (a, b) \to (a\cos\phi - b\sin\phi,\; b\cos\phi + a\sin\phi)$$
 
-Here $\theta$ is `rope_theta`, and both $m$ and $i$ count from 0.
+As in lesson 7, the base is `rope_theta`. The position $m$ counts from 0, and $i$ runs from 0 to $d_k/2 - 1$.
 
 **15. SwiGLU**, a gated FFN, replaces the plain FFN. It computes $\text{down}(\text{SiLU}(\text{gate}(x)) \odot \text{up}(x))$, where $\odot$ multiplies entry by entry.
 
@@ -453,15 +453,15 @@ A layer of a module can be replaced by assignment, as in `block.ffn = new_ffn`. 
 
 <!-- zh -->
 
-这里没有偏置，矩阵按 (out, in) 存放，因此无须转置就能载入 `nn.Linear`。你要写四个新部件，每个都单独检查。
+这里没有偏置，矩阵按 (out, in) 存放，因此无须转置就能载入 `nn.Linear(n_in, n_out, bias=False)`。你要写四个新部件，每个都单独检查。
 
 **13. RMSNorm** 取代 LayerNorm。它不减去均值，而是把 $x / \sqrt{\text{mean}(x^2) + \epsilon}$ 乘以权重。要把一个张量保存为模块的可训练权重，可以写 `self.weight = nn.Parameter(tensor)`。
 
 **14. 旋转位置编码**（rotary position embedding，RoPE）取代位置嵌入。在每个注意力层里，查询和键拆分成多头之后都要旋转。在这种检查点格式中，每个头的第 $i$ 个特征与第 $i + d_k/2$ 个特征配成一对。在位置 $m$，这一对特征 $(a, b)$ 旋转的角度是 $\phi$：
 
-$$\phi = m \cdot \theta^{-2i/d_k}, \qquad (a, b) \to (a\cos\phi - b\sin\phi,\; b\cos\phi + a\sin\phi)$$
+$$\phi = m \cdot \text{base}^{-2i/d_k}, \qquad (a, b) \to (a\cos\phi - b\sin\phi,\; b\cos\phi + a\sin\phi)$$
 
-其中 $\theta$ 是 `rope_theta`，$m$ 和 $i$ 都从 0 开始计数。
+与第 7 课一样，底数 base 就是 `rope_theta`。位置 $m$ 从 0 开始计数，$i$ 从 0 取到 $d_k/2 - 1$。
 
 **15. SwiGLU** 是一种门控（gated）前馈网络，取代普通的前馈网络。它计算 $\text{down}(\text{SiLU}(\text{gate}(x)) \odot \text{up}(x))$，其中 $\odot$ 表示逐元素相乘。
 
@@ -483,13 +483,13 @@ print(list(ffn_weights))
 
 # %% [markdown]
 r"""
-`input_layernorm` comes before the attention, and `post_attention_layernorm` comes before the FFN, as `ln_2` does in GPT-2. Both are RMSNorms, in spite of their names. The LM head is tied in this checkpoint and in SmolLM2. Other models, including the first two generations of LLaMA, have a separate `lm_head.weight`.
+`input_layernorm` comes before the attention, and `post_attention_layernorm` comes before the FFN, as `ln_2` does in GPT-2. Both are RMSNorms, in spite of their names. `model.norm` is the final norm. Replace your embedding module with a plain `nn.Embedding` that holds `embed_tokens`, so that no positional embedding is added. The LM head is tied in this checkpoint and in SmolLM2. Other models, including the first two generations of LLaMA, have a separate `lm_head.weight`.
 
 **Predict.** The next cell runs a correct implementation on small random checkpoints, and then makes five mistakes, one at a time. Which mistakes raise an error? Which one changes the logits least?
 
 <!-- zh -->
 
-`input_layernorm` 位于注意力之前；`post_attention_layernorm` 位于前馈网络之前，相当于 GPT-2 的 `ln_2`。虽然名字里有 layernorm，两者其实都是 RMSNorm。在这个检查点和 SmolLM2 中，语言模型头是绑定的；另一些模型（包括前两代 LLaMA）则有单独的 `lm_head.weight`。
+`input_layernorm` 位于注意力之前；`post_attention_layernorm` 位于前馈网络之前，相当于 GPT-2 的 `ln_2`。虽然名字里有 layernorm，两者其实都是 RMSNorm。`model.norm` 是最终归一化层。请把你的嵌入模块换成载入了 `embed_tokens` 的普通 `nn.Embedding`，这样就不会再加上位置嵌入。在这个检查点和 SmolLM2 中，语言模型头是绑定的；另一些模型（包括前两代 LLaMA）则有单独的 `lm_head.weight`。
 
 **先猜一猜**：下面先在小型随机检查点上运行正确的实现，再逐个引入五种错误。哪些错误会引发报错？哪一种对 logits 的影响最小？
 """
@@ -553,7 +553,9 @@ The cache grows by one key and one value per token, in every layer. When n token
 
 1. **The positions** of the new tokens start at n instead of 0. The cached keys were rotated before they were stored, so they are not rotated again.
 2. **The keys and values** are the cached ones followed by the new ones. Store them before you repeat the shared heads, so that GQA makes the cache smaller.
-3. **The mask** has one row per new token. New token i sees the keys at positions 0 to n + i.
+3. **The mask** has one row per new token. New token i sees the keys at positions 0 to n + i. Pass it as `attn_mask`, because `is_causal=True` is wrong here (lesson 6).
+
+The decoder changes too. It loops over the blocks, gives each attention its own cached keys and values, and collects the new ones.
 
 **Predict.** A model generates 64 tokens after a prompt of 64 tokens. Count the tokens that pass through it in all 64 calls. Does the cache divide this count by about 2, 10 or 50?
 
@@ -563,7 +565,9 @@ The cache grows by one key and one value per token, in every layer. When n token
 
 1. 新 token 的**位置**从 n 开始，而不是从 0 开始。缓存的键在存入之前已经旋转过，不必再次旋转。
 2. **键和值**由缓存的部分与新的部分依次拼接而成。应当在复制共享的头之前存入缓存，这样 GQA 才能减小缓存。
-3. **掩码**的每一行对应一个新 token。第 i 个新 token 看得到位置 0 至 n + i 的键。
+3. **掩码**的每一行对应一个新 token。第 i 个新 token（i 从 0 数起）看得到位置 0 至 n + i 的键。请通过 `attn_mask` 传入，因为 `is_causal=True` 在这里是错的（见第 6 课）。
+
+解码器也要修改：逐个运行各块，把每个注意力层自己缓存的键和值交给它，再收集新的键和值。
 
 **先猜一猜**：模型在 64 个 token 的提示之后生成 64 个 token。统计这 64 次调用中经过模型的 token 总数，不用缓存时大约是使用缓存时的 2 倍、10 倍，还是 50 倍？
 """
