@@ -37,8 +37,8 @@ r"""
 You build `layer = nn.TransformerDecoderLayer(64, 4)`, and call `layer(target, source)`. What runs?
 
 - **A.** Post-Norm, with a causal mask on the target.
-- **B.** Post-Norm, and every target position sees every other.
-- **C.** Pre-Norm, and every target position sees every other one.
+- **B.** Post-Norm, and every target position sees all the others.
+- **C.** Pre-Norm, and every target position sees all of the others.
 - **D.** Pre-Norm, with a causal mask on the target.
 
 <!-- zh -->

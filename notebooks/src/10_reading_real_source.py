@@ -85,7 +85,7 @@ On a first reading, skip everything else: dropout, arguments that are only passe
 2. **每个子层的输入是什么**？沿着它的参数逐行往回找。
 3. **子层的结果在相加之前经过了什么运算**？相加得到的和又经过了什么运算？
 
-第一遍阅读时，其余内容都可以跳过：dropout、只是向下传递的参数，以及未启用的选项所对应的分支。`listing` 会打印一个函数，并去掉注释。我们先看 PyTorch 自带的解码器层。
+第一遍阅读时，其余内容都可以跳过：dropout、只是向下传递（即原样传给所调用的函数）的参数，以及未启用的选项所对应的分支。`listing` 会打印一个函数，并去掉注释。我们先看 PyTorch 自带的解码器层。
 
 **先猜一猜**：根据源码判断，它有几个子层？是 Pre-Norm 还是 Post-Norm？
 """
@@ -195,7 +195,7 @@ x = x + attn(ln_1(x))
 x = x + mlp(ln_2(x))
 ```
 
-LLaMA's block has a part called `post_attention_layernorm`. **Predict**, from the listing: is LLaMA Post-Norm, wholly or partly? What is the input of that norm?
+Lesson 9 told you that LLaMA's `post_attention_layernorm` does not make it Post-Norm. Now find the evidence yourself. **Predict**, from the listing: what is the input of that norm, and what does `residual` hold at each of the two additions?
 
 <!-- zh -->
 
@@ -206,7 +206,7 @@ x = x + attn(ln_1(x))
 x = x + mlp(ln_2(x))
 ```
 
-LLaMA 的块中有一个部件叫 `post_attention_layernorm`。**先猜一猜**：根据源码判断，LLaMA 是否全部或部分采用了 Post-Norm？这个归一化层的输入是什么？
+第 9 课说过，LLaMA 虽然有 `post_attention_layernorm`，却不是 Post-Norm。现在请你自己找出证据。**先猜一猜**：根据源码判断，这个归一化层的输入是什么？两次相加时，`residual` 里各是什么？
 """
 
 # %% tags=["unsaved"]
@@ -287,7 +287,7 @@ OLMo 2 has no norm in front of its sublayers, and Gemma 2 has one on each side. 
 | `reordered` | `x + norm(f(x))` | OLMo 2 |
 | `sandwich` | `x + norm(f(norm(x)))` | Gemma 2 |
 
-A checkpoint stores its weights under these names, so a misleading name is rarely changed after publication. To know what a part does, read the line that calls it.
+A checkpoint stores each weight under the name of its part, such as `post_attention_layernorm`, so a misleading name is rarely changed after publication. To know what a part does, read the line that calls it.
 
 ## Where is the mask?
 
@@ -312,7 +312,7 @@ OLMo 2 的子层之前没有归一化，Gemma 2 则在子层前后各有一个�
 | `reordered` | `x + norm(f(x))` | OLMo 2 |
 | `sandwich` | `x + norm(f(norm(x)))` | Gemma 2 |
 
-检查点按这些名称保存权重，所以即使名称容易误解，发布之后也很少再改。要知道一个部件的作用，应当去读调用它的那一行。
+检查点按部件的名称（如 `post_attention_layernorm`）保存权重，所以即使名称容易误解，发布之后也很少再改。要知道一个部件的作用，应当去读调用它的那一行。
 
 ## 掩码在哪里？
 
@@ -384,7 +384,7 @@ Here is the whole `forward` of LLaMA's attention. Its steps are those of lessons
 | `contiguous`, `**kwargs` | The first puts a tensor's numbers in order in memory, and changes no value. The second passes on any other options. |
 | `attn_weights` | The attention weights are a second result. It is `None` with the default fused kernel. |
 
-**Predict**, from the listing. Does the cache hold the keys from before the rotation, or from after it?
+**Predict**, from the listing. One token stands at three positions. How many different keys does the cache hold for it, and how many different values?
 
 <!-- zh -->
 
@@ -405,7 +405,7 @@ Here is the whole `forward` of LLaMA's attention. Its steps are those of lessons
 | `contiguous`、`**kwargs` | 前者使张量在内存中连续存放，不改变数值；后者把其余选项向下传递。 |
 | `attn_weights` | 作为第二个结果返回的注意力权重；使用默认的融合算子时为 `None`。 |
 
-**先猜一猜**：根据源码判断，缓存中保存的是旋转之前的键，还是旋转之后的键？
+**先猜一猜**：根据源码判断，同一个 token 出现在三个位置上时，缓存里有几个不同的键、几个不同的值？
 """
 
 # %% tags=["unsaved"]
@@ -443,7 +443,7 @@ listing(stack.forward, type(llama).forward)
 
 # %% [markdown]
 r"""
-Most of those lines handle optional arguments. For example, `inputs_embeds` lets you pass vectors instead of ids, and `logits_to_keep` saves work in generation, which needs only the last position's logits. If you give no position ids, the stack counts on from the length of the cache. Without the options, five steps remain. We test this reading by running the steps ourselves.
+Most of those lines handle optional arguments. For example, `inputs_embeds` lets you pass vectors instead of ids, and `logits_to_keep` saves work in generation, which needs only the last position's logits. If you give no position ids, they start at the number of tokens in the cache. Without the options, five steps remain. We test this reading by running the steps ourselves.
 
 <!-- zh -->
 
@@ -567,7 +567,7 @@ In the exercises you reduce the source of three families to one or two lines eac
 
 - 从块中的残差相加处读起，沿着每个值往回找；只是向下传递的参数可以跳过。
 - 名称可能造成误解：`post_attention_layernorm` 在 LLaMA 中是前馈网络之前的归一化层，在 OLMo 2 和 Gemma 2 中却作用于注意力的输出。
-- LLaMA 在堆叠中构造掩码，逐层向下传递，在 softmax 之前使用。掩码中 `True` 的含义因函数而异。
+- LLaMA 在堆叠中构造掩码，把它传给每个块的注意力，在 softmax 之前使用。掩码中 `True` 的含义因函数而异。
 - 注意力层先应用 RoPE，再把新的键和值追加到缓存中。
 - 整个模型由 token 嵌入、各个块、最终归一化层（final norm）和语言模型头组成，损失函数会自动完成标签移位。
 - 读完之后要检验自己的理解：改动一个 token，自己执行各个步骤，或者调用 `read_block`。
