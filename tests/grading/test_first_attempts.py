@@ -96,6 +96,17 @@ def test_with_no_cause_it_says_so_and_shows_the_smallest_input():
     assert "没能找出原因" in verdict("gap_to_largest", "x", *lines).message
 
 
+def test_an_answer_that_is_wrong_only_on_its_first_call_is_told_no_repair():
+    code = (
+        "calls = []\n"
+        "def gap_to_largest(x):\n"
+        "    calls.append(1)\n"
+        "    return x.amax(-1, keepdim=True) - x + x.sin() * (len(calls) == 1)\n"
+    )
+    result = check("gap_to_largest", define("gap_to_largest", code))
+    assert result.status == "failed" and "One change" not in result.message
+
+
 def test_a_change_that_doubles_a_tensor_in_a_loop_is_no_endless_loop():
     code = (
         "def my_generate(model, ids, n, context, pick):\n"

@@ -22,7 +22,7 @@ def fingerprints(values: Iterable[Any]) -> list[str]:
     """For each tensor, one that ignores the order of its entries and one that does not."""
     found = []
     for value in values:
-        if isinstance(value, Tensor) and not value.is_complex():
+        if isinstance(value, Tensor) and value.layout == torch.strided and not value.is_complex():
             entries = value.detach().reshape(-1)[:LONGEST].double().numpy().clip(-1e3, 1e3)
             total, weighted = entries @ WEIGHTS[: len(entries)]
             found += [f"{len(entries)} {total:.4g}", f"{value.shape} {weighted:.4g}"]

@@ -21,7 +21,7 @@ from lecture_lib.grading.diagnosis.progress import Progress
 from lecture_lib.grading.diagnosis.steps import Edit, Site, Step, TooManySteps, Watcher, both
 from lecture_lib.grading.running import Line, call
 
-MOST_STEPS = 18_000  # in the whole search. Counted, not timed, so that a verdict repeats
+MOST_STEPS = 13_000  # in the whole search. Counted, not timed, so that a verdict repeats
 MOST_SECONDS = 1.5  # of processor time; only for an answer whose steps are very slow
 COST_OF_A_RUN = 8  # steps
 STEPS_FOR_A_LINE = 4000  # where the mistake is known, and only its line is looked for
@@ -134,6 +134,7 @@ class Search:
         runs = [self.run(n, edits, notes=True) for n in range(len(trials))]
         self.most = 20 * max(watcher.count for _, watcher in runs) + 200
         misses = [n for n, (got, _) in enumerate(runs) if not trials[n].accepts(got)]
+        misses = misses or [0]  # an answer that keeps state may be right this time
         # The largest input shows the most, unless a loop over it makes it much slower.
         fewest = min(runs[n][1].count for n in misses)
         quick = [n for n in misses if runs[n][1].count <= 2 * fewest + 5]
@@ -154,7 +155,7 @@ class Search:
         for attempt in self.attempts({}, probe, steps):
             right = self.evidence.trials[probe].accepts(attempt.outcome)
             if right and self.passes(attempt.change.edits):
-                return attempt.change
+                return None if self.passes({}) else attempt.change
             attempts.append(attempt)
         return None
 
