@@ -26,7 +26,7 @@ class Vocabulary:
         return len(self.tokens)
 
     def encode(self, tokens: Iterable[str]) -> Tensor:
-        """(seq_len,). A token that is not listed becomes UNKNOWN if that is, and an error if not."""
+        """(seq_len,). An unlisted token becomes UNKNOWN, or is an error if UNKNOWN is unlisted."""
         fallback = self.ids.get(UNKNOWN)
         ids = []
         for token in tokens:

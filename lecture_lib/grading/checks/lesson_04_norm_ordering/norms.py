@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from lecture_lib.grading.diagnosis.evidence import Cause, Evidence, Function, Function
+from lecture_lib.grading.diagnosis.evidence import Cause, Evidence, Function
 from lecture_lib.grading.diagnosis.repairs import watched
 from lecture_lib.grading.exercise import Mistake
 from lecture_lib.grading.explaining import explain
