@@ -8,6 +8,7 @@ dependencies:
   - pytorch-cpu>=2.5,<3
   - numpy>=1.26,<3
   - matplotlib-base>=3.8,<4
+  - pillow>=10,<14
   - ipython>=8.20,<10
   - ipywidgets>=8.1,<9
   - tqdm>=4.66,<5
