@@ -80,7 +80,7 @@ def test_a_changed_setting_gives_a_student_a_sentence_and_ci_a_failure(tmp_path)
     cells = code_cells(notebook)
     end = next(n for n, cell in enumerate(cells) if "claims" in cell.metadata.get("tags", []))
     assert "(4, 64, 1024)" in cells[end - 1].source
-    cells[end - 1].source = cells[end - 1].source.replace(" / math.sqrt(d)", " / d")
+    cells[end - 1].source = cells[end - 1].source.replace(" / math.sqrt(d_k)", " / d_k")
     notebook.cells = cells[: end + 1]
     write_notebook(tmp_path / LESSON, notebook)
     status, report = run_tests(tmp_path, LESSON)

@@ -68,7 +68,7 @@ BREAKS = {
         None,
         "del MOVED['auditing.future']",
     ),
-    "grammar.entropy cannot be": ("experiments/grammar.py", "def entropy", "def floor"),
+    "grammar.entropy cannot be": ("compatibility/grammar.py", "def entropy", "def floor"),
     "make_decoder's weights differ": ("nn/block.py", "self.ffn_norm = ", "self.norm_2 = "),
 }
 
