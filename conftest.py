@@ -14,11 +14,12 @@ from lecture_lib.authoring.notebooks.catalog import editions
 from lecture_lib.authoring.notebooks.execution import is_progress_bar
 from lecture_lib.authoring.notebooks.guards import cell_problems, markers
 from lecture_lib.authoring.notebooks.sources import UNSAVED
-from tests.notebooks.both_editions import CHINESE, BothEditions, chinese_edition
+from tests.notebooks.both_editions import CHINESE, BothEditions, ChineseCell, chinese_edition
 from tests.notebooks.hub import loads_checkpoints
 
 ROOT = Path(__file__).parent
 ON_REQUEST = ("browser", "packaging", "slow")  # markers
+EXHAUSTIVE = "exhaustive"  # runs only if it is asked for with -m
 
 
 def pytest_addoption(parser):
@@ -103,13 +104,17 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if is_cell(item) and needs_hub(item.parent):
             item.add_marker("hub")
+            if isinstance(item, ChineseCell):  # the same code on the same checkpoints again
+                item.add_marker(EXHAUSTIVE)
     # The long ones first, so that no core waits for them at the end.
     long = {item.path for item in items if has_marker(item, ON_REQUEST)}
     items.sort(key=lambda item: (not is_lesson(item), item.path not in long, not is_cell(item)))
     asked_for = [
         name for name in ON_REQUEST if config.option.everything or name in config.option.markexpr
     ]
-    left_out = set(ON_REQUEST) - set(asked_for)
+    left_out = (
+        set() if EXHAUSTIVE in config.option.markexpr else {EXHAUSTIVE, *ON_REQUEST} - {*asked_for}
+    )
     config.hook.pytest_deselected(items=[item for item in items if has_marker(item, left_out)])
     items[:] = [item for item in items if not has_marker(item, left_out)]
 

@@ -26,4 +26,4 @@ jobs:
           python-version: "3.13"
       - run: python .ci/student_install.py ${{ matrix.flag }}
       - run: python course.py test --nbval-kernel-name student notebooks exercises/solutions
-      - run: python course.py test --nbval-kernel-name student -m slow tests/released
+      - run: python course.py test --nbval-kernel-name student -m "slow or exhaustive" tests/released

@@ -4,13 +4,15 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
   workflow_dispatch:
 
 permissions:
   contents: read
 
 jobs:
-  # Lint, types, a student's install, and `python course.py test` with nothing left out.
+  # Lint, types, a student's install, and `python course.py test --everything`.
   everything:
     runs-on: ubuntu-latest
     timeout-minutes: 90
@@ -24,6 +26,8 @@ jobs:
           path: ~/.cache/huggingface/hub
           key: checkpoints-${{ hashFiles('lecture_lib/commands/download.py') }}
       - run: bash .ci/run
+      - run: bash .ci/run -m exhaustive
+        if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
 
   # The README's command, and the slow tests, on the other systems.
   other-systems:

@@ -7,6 +7,7 @@ import pytest
 
 from lecture_lib.display.live import Choice, Slider
 from lecture_lib.display.live_figures import mask_figure, two_token_figure
+from tests.sampled import exhaustive
 
 pytestmark = pytest.mark.browser
 CELLS = """(picture) => [...picture.querySelectorAll("td")].filter((cell) => cell.offsetWidth)
@@ -45,7 +46,7 @@ def test_the_script_shows_what_torch_computes(page, make):
         assert colours(got) == pytest.approx(colours(wanted), abs=4), values
 
 
-@pytest.mark.parametrize("edition", ["", "zh/"])
+@pytest.mark.parametrize("edition", ["", exhaustive("zh/")])
 @pytest.mark.parametrize(
     "name",
     [
@@ -83,4 +84,4 @@ def test_the_step_buttons_walk_the_sentence_to_its_probabilities(address, page):
         figure.get_by_role("button", name="step: more").click()
     assert lines.count("x = x + result") == 4 and lines[-1].startswith("probabilities")
     figure.get_by_label("causal mask").last.uncheck()
-    assert re.search(r"天 →\s*小\s*(9\d|100)%", figure.inner_text())  # it copies
+    assert re.search(r"today\s*→\s*Ann\s*(9\d|100)%", figure.inner_text())  # it copies

@@ -72,6 +72,7 @@ def start_hub(scratch):
         stop(hub)
 
 
+@pytest.mark.exhaustive
 def test_the_link_to_a_repository_ending_in_git_opens_lesson_1_and_it_runs(tmp_path, page):
     handout, served = tmp_path / "handout", tmp_path / "served"
     assert main(["init", str(handout), "--lessons", "1", "--no-solutions"]) == 0

@@ -88,6 +88,7 @@ def test_a_student_runs_lesson_1_plays_and_is_marked(lab, page):
     expect(page.locator(f"{NOTEBOOK} .live-figure form")).to_be_attached()
 
 
+@pytest.mark.exhaustive
 def test_the_chinese_edition_opens_at_its_contents(tmp_path, page):
     with start_lab(tmp_path, "--zh") as (address, _):
         page.goto(address)
@@ -111,6 +112,7 @@ def test_a_shipped_figure_is_live_before_any_run_and_a_changed_one_shows_its_fir
     assert "Tokens and their ids" in figure.inner_text()
 
 
+@pytest.mark.exhaustive
 def test_a_control_keeps_its_own_keys_and_leaves_the_others_to_jupyterlab(lab, page):
     from playwright.sync_api import expect
 
@@ -140,6 +142,7 @@ def test_a_control_keeps_its_own_keys_and_leaves_the_others_to_jupyterlab(lab, p
     expect(active).not_to_contain_text("two_blocks(")
 
 
+@pytest.mark.exhaustive
 def test_a_widget_takes_typing_and_reopens_clean(lab, page):
     code = (
         "import torch\nfrom lecture_lib.display.date_widget import date_playground\n"

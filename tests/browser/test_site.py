@@ -6,6 +6,8 @@ from zipfile import ZipFile
 
 import pytest
 
+from tests.sampled import exhaustive
+
 pytestmark = pytest.mark.browser
 PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 # What sticks out of the page, is cut off, or is drawn too small to read.
@@ -60,10 +62,14 @@ def test_each_page_is_light_and_the_front_page_offers_the_course(site):
     assert "decoder-course/course.py" in names and not any("solutions" in name for name in names)
 
 
-def test_every_page_is_whole_and_legible_offline_on_a_phone_and_a_laptop(site, address, page):
+@pytest.mark.parametrize("chinese", [False, exhaustive(True)])
+def test_every_page_is_whole_and_legible_offline_on_a_phone_and_a_laptop(
+    site, address, page, chinese
+):
+    own = [p for p in pages(site) if ("zh" in p.relative_to(site).parts) == chinese]
     errors, faults = [], []
     page.on("pageerror", lambda error: errors.append(error))
-    for path in [p for p in pages(site) if p.stem not in ("search", "genindex")]:
+    for path in [p for p in own if p.stem not in ("search", "genindex")]:
         page.goto(f"{address}/{path.relative_to(site).as_posix()}")
         page.wait_for_function("!document.querySelector('.math:not(:has(mjx-container))')")
         page.add_style_tag(content="* { transition: none !important }")  # the side bars slide

@@ -89,7 +89,7 @@ def run_all(tmp_path_factory):
         yield passed
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_no_mark_is_lower_than_run_all_shows(run_all, tmp_path):
     n_shown = n_failed = 0
     with closing(Pool(tmp_path, Limits(), fork=True)) as pool:

@@ -16,6 +16,7 @@ from tests.notebooks.hub import loads_checkpoints
 from tests.released.record import code_of
 
 pytestmark = pytest.mark.slow
+LONG = re.compile(r"notebooks/0[1-8]|solutions/0[89]")  # they train, audit or load checkpoints
 
 
 def with_new_paths(cells):
@@ -34,6 +35,7 @@ def those_not_run_already():
             if with_new_paths(cells) not in known:
                 known.append(with_new_paths(cells))
                 marks = [pytest.mark.hub] if loads_checkpoints(cells) else []
+                marks += [pytest.mark.exhaustive] if LONG.search(name) else []
                 yield pytest.param(name, cells, marks=marks, id=f"{record.parent.name}/{name}")
 
 

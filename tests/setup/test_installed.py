@@ -16,6 +16,7 @@ from lecture_lib.authoring.notebooks.build import read_notebook, write_notebook
 from lecture_lib.authoring.notebooks.catalog import built_editions
 from lecture_lib.cli import main
 from tests.copies import ROOT, commit_all, copy_course
+from tests.sampled import exhaustive
 
 pytestmark = pytest.mark.packaging
 PARTS = [
@@ -64,7 +65,7 @@ def as_git_url(source, _):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+@pytest.mark.parametrize("package", [as_wheel, exhaustive(as_git_url)])
 def test_init_gives_a_course_that_runs(tmp_path, package):
     source = copy_course(tmp_path / "source", *PARTS)
     shipped = built_editions(source)
@@ -93,6 +94,7 @@ def test_init_gives_a_course_that_runs(tmp_path, package):
     run(mine, python, "-m", "pytest", "--nbval", "--nbval-current-env", *notebooks)
 
 
+@pytest.mark.exhaustive
 def test_a_handout_installs_itself_as_binder_does_and_runs(tmp_path):
     handout = tmp_path / "handout"
     assert main(["init", str(handout), "--lessons", "5", "--language", "zh", "--no-solutions"]) == 0
@@ -107,6 +109,7 @@ def test_a_handout_installs_itself_as_binder_does_and_runs(tmp_path):
     run(handout, python, "-m", "pytest", "--nbval", "--nbval-current-env", lesson)
 
 
+@pytest.mark.exhaustive
 def test_on_colabs_versions_a_notebook_installs_the_course_and_replaces_nothing(
     tmp_path, monkeypatch
 ):
