@@ -23,3 +23,12 @@ def own_signatures(tmp_path_factory, monkeypatch):
 def same_start():
     torch.manual_seed(0)
     set_language("en")
+
+
+@pytest.fixture
+def two_threads():
+    """With one thread, SplitLinear does not split."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)

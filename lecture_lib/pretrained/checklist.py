@@ -4,6 +4,7 @@ from typing import Any
 
 from lecture_lib.language import tr
 from lecture_lib.nn.block import GatedFeedForward, parallel, post_norm, pre_norm
+from lecture_lib.nn.experts import MixtureOfExperts
 from lecture_lib.nn.model import DecoderOnly, EncoderDecoder
 from lecture_lib.pretrained.files import config_folder
 from lecture_lib.pretrained.hub import Name
@@ -44,13 +45,15 @@ def checklist(name: Name) -> dict[str, str]:
         tr("norm placement", "归一化位置"): placements[block.wiring],
         tr("extra norm", "额外的归一化"): tr(", ", "、").join(extras) or tr("none", "无"),
         tr("positional encoding", "位置编码"): positions(stack),
-        tr("feed-forward", "前馈网络"): feed_forward(block.ffn),
+        tr("feed-forward", "前馈网络"): tr("; or ", "；或 ").join(
+            dict.fromkeys(feed_forward(each.ffn) for each in stack.blocks)
+        ),
         tr("query / key-value heads", "查询头 / 键值头"): (
             f"{attention.n_heads} / {attention.n_kv_heads}"
         ),
         tr("blocks", "块数"): n_blocks,
         tr("hidden size", "隐藏维度"): str(stack.tokens.embedding_dim),
-        tr("context length", "上下文长度"): str(stack.context_length or tr("no limit", "不限")),
+        tr("context length", "上下文长度"): context(stack),
         tr("vocabulary size", "词表大小"): str(stack.tokens.num_embeddings),
         tr("parameters", "参数量"): f"{sum(p.numel() for p in model.parameters()):,}",
     }
@@ -68,7 +71,21 @@ def positions(stack: Any) -> str:
     return words if plain else words + tr(", scaled", "，经过缩放")
 
 
+def context(stack: Any) -> str:
+    words = str(stack.context_length or tr("no limit", "不限"))
+    windows = [b.attention.window for b in stack.blocks if hasattr(b.attention, "window")]
+    if not windows:
+        return words
+    return words + tr(
+        f"; a sliding window of {windows[0]} in {len(windows)} of the blocks",
+        f"；其中 {len(windows)} 个块使用大小为 {windows[0]} 的滑动窗口",
+    )
+
+
 def feed_forward(ffn: Any) -> str:
+    if isinstance(ffn, MixtureOfExperts):
+        n, each = len(ffn.experts), feed_forward(ffn.experts[0])
+        return tr(f"{ffn.k} of {n} experts; {each}", f"{n} 个专家选 {ffn.k} 个；{each}")
     name = ffn.activation.__name__
     words = ACTIVATION_TITLES.get(name, name)
     if isinstance(ffn, GatedFeedForward):

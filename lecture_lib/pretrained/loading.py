@@ -7,7 +7,17 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from lecture_lib.pretrained.config import Config
-from lecture_lib.pretrained.families import bert, gpt1, gpt2, gpt_neox, llama, qwen, t5
+from lecture_lib.pretrained.families import (
+    bert,
+    gpt1,
+    gpt2,
+    gpt_neox,
+    llama,
+    mistral,
+    qwen,
+    qwen3_moe,
+    t5,
+)
 from lecture_lib.pretrained.families.family import Family, Model
 from lecture_lib.pretrained.files import config_folder, read_json, weight_files
 from lecture_lib.pretrained.hub import Name
@@ -22,6 +32,9 @@ FAMILIES = {
     "openai-gpt": gpt1.FAMILY,
     "qwen2": qwen.QWEN2,
     "qwen3": qwen.QWEN3,
+    "qwen3_moe": qwen3_moe.FAMILY,
+    "mistral": mistral.MISTRAL,
+    "mixtral": mistral.MIXTRAL,
 }
 TOKEN_KEYS = ("eos_token_id", "pad_token_id", "decoder_start_token_id")
 

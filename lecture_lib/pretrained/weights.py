@@ -15,7 +15,8 @@ from lecture_lib.pretrained.fast.install import speed_up
 from lecture_lib.pretrained.files import list_names
 
 FLOATS = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
-BLOCK_NUMBER = re.compile(r"(?<=\.)\d+(?=\.)")
+NUMBER = re.compile(r"(?:(?<=blocks\.)|(?<=experts\.))\d+(?=\.)")  # in our names
+BLOCK_NUMBER = re.compile(r"(?<=\.)\d+(?=\.)")  # the first number in a stored name
 
 
 class Stored(NamedTuple):
@@ -41,13 +42,12 @@ def list_tensors(files: Sequence[Path], family: Family) -> dict[str, Stored]:
 
 def stored_names(name: str, family: Family) -> list[str]:
     """The names under which one of our parameters may be stored."""
-    pattern = BLOCK_NUMBER.sub("#", name, count=1)
+    numbers, pattern = NUMBER.findall(name), NUMBER.sub("#", name)
     module, kind = pattern.rsplit(".", 1)
     entry, suffix = (pattern, "") if pattern in family.names else (module, f".{kind}")
     theirs = family.names[entry]
-    number = "".join(BLOCK_NUMBER.findall(name)[:1])
     options = [theirs] if isinstance(theirs, str) else theirs
-    return [option.replace("#", number) + suffix for option in options]
+    return [option.replace("#", "{}").format(*numbers) + suffix for option in options]
 
 
 def match(model: Model, family: Family, listing: dict[str, Stored]) -> list[dict[str, Stored]]:

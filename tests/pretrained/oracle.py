@@ -6,7 +6,7 @@ import torch
 import transformers as tf
 from safetensors.torch import load_file, save_file
 
-from lecture_lib import DecoderOnly, EncoderDecoder, generate, padding_mask
+from lecture_lib import DecoderOnly, EncoderDecoder, KVCache, generate, padding_mask
 
 SIZES = {
     "vocab_size": 61,
@@ -19,6 +19,8 @@ SIZES = {
 TOKENS = {"bos_token_id": 0, "eos_token_id": 1}
 GPT2 = {"vocab_size": 61, "n_embd": 48, "n_layer": 2, "n_head": 3, "n_positions": 64}
 T5 = {"vocab_size": 61, "d_model": 48, "d_kv": 10, "d_ff": 40, "num_layers": 2, "num_heads": 3}
+GROUPED = SIZES | TOKENS | {"num_key_value_heads": 1}
+EXPERTS = {"num_local_experts": 4, "num_experts_per_tok": 2}
 FAMILIES = {
     "gpt2": ("GPT2LMHeadModel", GPT2 | TOKENS),
     "llama": ("LlamaForCausalLM", SIZES | TOKENS),
@@ -28,6 +30,9 @@ FAMILIES = {
     "openai-gpt": ("OpenAIGPTLMHeadModel", GPT2),
     "qwen2": ("Qwen2ForCausalLM", SIZES | TOKENS | {"num_key_value_heads": 1}),
     "qwen3": ("Qwen3ForCausalLM", SIZES | TOKENS | {"num_key_value_heads": 1, "head_dim": 20}),
+    "qwen3_moe": ("Qwen3MoeForCausalLM", GROUPED | EXPERTS | {"moe_intermediate_size": 16}),
+    "mistral": ("MistralForCausalLM", GROUPED | {"sliding_window": 5}),
+    "mixtral": ("MixtralForCausalLM", GROUPED | EXPERTS),
 }
 
 
@@ -88,3 +93,11 @@ def assert_same_model(ours, theirs, ids=None, n_new=8):
             rows, attention_mask=real[: len(rows)].long(), max_new_tokens=n_new, do_sample=False
         )
         assert generate(ours, rows, n_new, mask).tolist() == expected[:, skip:].tolist()
+
+
+@torch.no_grad()
+def assert_same_with_a_cache(ours, theirs, chunks=(9, 1, 1, 7, 1, 2)):
+    ids, cache = torch.randint(2, 61, (2, sum(chunks))), KVCache()
+    pieces = [ours(chunk, cache=cache) for chunk in ids.split(chunks, dim=1)]
+    assert_close(torch.cat(pieces, dim=1), theirs(ids).logits)
+    return cache

@@ -100,13 +100,6 @@ def test_old_configs(tmp_path, family, old_keys):
     assert_same_model(load_pretrained(tmp_path), reference(tmp_path, family))
 
 
-@pytest.mark.parametrize("family", ["qwen2", "qwen3"])
-def test_a_qwen_whose_window_slides_is_refused(tmp_path, family):
-    save(tmp_path, family, use_sliding_window=True, sliding_window=8, max_window_layers=1)
-    with pytest.raises(ValueError, match="sliding_window = 8"):
-        load_pretrained(tmp_path)
-
-
 @pytest.mark.parametrize(
     ("family", "order", "extra"),
     [("openai-gpt", "Post-Norm", "none"), ("qwen3", "Pre-Norm", "final, on each query and key")],

@@ -92,8 +92,8 @@ def test_download_then_work_without_the_hub(tmp_path, requests, capsys, shard):
 
 
 def test_an_unsupported_config_fetches_no_weights(tmp_path, requests):
-    edit_json(save(tmp_path / "served", "llama") / "config.json", model_type="mistral")
-    with pytest.raises(ValueError, match="mistral"):
+    edit_json(save(tmp_path / "served", "llama") / "config.json", model_type="falcon")
+    with pytest.raises(ValueError, match="falcon"):
         load_pretrained("course/tiny")
     assert set(requests) == {"config.json"}
 

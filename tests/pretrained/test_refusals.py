@@ -17,13 +17,16 @@ def refused(folder, words, kind=ValueError):
 @pytest.mark.parametrize(
     ("family", "key", "value"),
     [
-        ("llama", "model_type", "mistral"),
+        ("llama", "model_type", "falcon"),
         ("llama", "model_type", None),
         ("llama", "rope_parameters", {"rope_type": "yarn", "factor": 4.0}),
         ("llama", "rope_scaling", {"type": "longrope"}),
         ("llama", "partial_rotary_factor", 0.5),
         ("llama", "rope_interleaved", True),
         ("llama", "sliding_window", 8),
+        ("mistral", "sliding_window", 0),
+        ("mixtral", "num_experts_per_tok", 5),
+        ("qwen3_moe", "mlp_only_layers", 1),
         ("llama", "hidden_act", "xielu"),
         ("llama", "quantization_config", {"bits": 4}),
         ("llama", "auto_map", {"AutoModelForCausalLM": "code.Model"}),

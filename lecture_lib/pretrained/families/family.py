@@ -28,7 +28,8 @@ def as_stored(name: str, stored: Tensor, model: Model) -> Tensor:
 class Family:
     title: str
     build: Callable[[Config], Model]
-    # Our name of a module or parameter, and the stored one; # is a block's number.
+    # Our name of a module or parameter, and the stored one; # is a block's number,
+    # and a second # an expert's.
     # Where several stored names are given, the first that the checkpoint has is used.
     names: dict[str, str | tuple[str, ...]]
     # Stored tensors that take no part in the logits. Any other that is left over is an error.

@@ -14,8 +14,10 @@ DEFAULTS = {
     "intermediate_size": 22016,
     "num_key_value_heads": 32,
     "max_position_embeddings": 32768,
+    "sliding_window": 4096,
     "eos_token_id": None,
 }
+LAYER_TYPES = ("full_attention", "sliding_attention")
 
 
 class NormedHeads(nn.Module):
@@ -31,17 +33,25 @@ class NormedHeads(nn.Module):
         return self.norm(heads).flatten(-2)
 
 
-def as_llama(config: Config, **settings: object) -> DecoderOnly:
+def sliding_layers(config: Config) -> list[bool]:
     """Every Qwen config names a sliding window, but few switch it on for any layer."""
-    n_layers = config.count("num_hidden_layers", 32)
-    from_layer = n_layers > config.number("max_window_layers", 28)
-    kinds = config.get("layer_types")
-    slides = config.flag("use_sliding_window", False) and (
-        from_layer if kinds is None else "sliding_attention" in kinds
+    n_layers, kinds = config.count("num_hidden_layers", 32), config.get("layer_types")
+    if not config.flag("use_sliding_window", False):
+        return [False] * n_layers
+    if kinds is None:
+        return [layer >= config.number("max_window_layers", 28) for layer in range(n_layers)]
+    is_list = isinstance(kinds, list) and len(kinds) == n_layers
+    if not is_list or any(kind not in LAYER_TYPES for kind in kinds):
+        config.refuse("layer_types", f"it must give {' or '.join(LAYER_TYPES)} for each layer")
+    return [kind == "sliding_attention" for kind in kinds]
+
+
+def as_llama(config: Config, **settings: object) -> DecoderOnly:
+    config = Config(DEFAULTS | config.values | {"mlp_bias": False, **settings})
+    slides = sliding_layers(config)
+    return llama.build_with_windows(
+        config, lambda layer: llama.sliding_window(config) if slides[layer] else None
     )
-    window = config.values.get("sliding_window", 4096) if slides else None
-    fixed = {"sliding_window": window, "mlp_bias": False, **settings}
-    return llama.build(Config(DEFAULTS | config.values | fixed))
 
 
 def build_qwen2(config: Config) -> DecoderOnly:
