@@ -1,6 +1,5 @@
 """Generation: score the next token, pick one, append it, repeat."""
 
-import inspect
 import math
 from collections.abc import Callable
 from numbers import Integral, Real
@@ -8,29 +7,14 @@ from numbers import Integral, Real
 import torch
 from torch import Tensor
 
+from lecture_lib.generation.sampling import Sampler
+from lecture_lib.generation.sampling import pick as pick
+from lecture_lib.generation.scoring import Scorer, decoder_of, extended
+from lecture_lib.generation.speculative import LookupDrafter, ModelDrafter, Speculation
 from lecture_lib.nn.attention import real_tokens
 from lecture_lib.nn.model import DecoderOnly, EncoderDecoder
-from lecture_lib.pretrained.fast.cache import PreallocatedCache
-from lecture_lib.pretrained.fast.direct_calls import DirectCalls
 
-
-def pick(
-    logits: Tensor,  # (batch, vocab_size)
-    temperature: float,
-    top_k: int | None,
-    top_p: float | None,
-    generator: torch.Generator | None,
-) -> Tensor:
-    """One token for each row: the most probable at temperature 0, otherwise a sample."""
-    if temperature == 0:
-        return logits.argmax(dim=-1)
-    ranked, tokens = logits.double().sort(dim=-1, descending=True, stable=True)
-    probabilities = ((ranked[:, :top_k] - ranked[:, :1]) / temperature).softmax(dim=-1)
-    if top_p is not None:
-        likelier = probabilities.cumsum(dim=-1) - probabilities
-        probabilities = probabilities.masked_fill(likelier >= top_p, 0.0)
-    rank = torch.multinomial(probabilities, 1, generator=generator)  # (batch, 1)
-    return tokens.gather(-1, rank)[:, 0]
+Drafting = str | DecoderOnly | EncoderDecoder | None
 
 
 @torch.no_grad()
@@ -47,28 +31,29 @@ def generate(
     seed: int | None = None,
     use_cache: bool = True,
     on_token: Callable[[Tensor], None] | None = None,  # gets each step's tokens, (batch,)
+    draft: Drafting = None,  # "lookup" or a smaller model, for speculative decoding
 ) -> Tensor:
     """The new tokens only, (batch, n). Greedy, unless temperature, top_k or top_p is given."""
     check_options(max_new_tokens, temperature, top_k, top_p, seed)
     ids, padding_mask = checked_prompt(model, ids, padding_mask, max_new_tokens)
+    check_draft(draft, model)
     if temperature is None:
         temperature = 0.0 if top_k is None and top_p is None else 1.0
     generator = None if seed is None else torch.Generator(ids.device).manual_seed(int(seed))
-    score = scorer(model, ids, padding_mask, use_cache, may_change=on_token is not None)
+    scorer = Scorer(model, ids, padding_mask, use_cache, may_change=on_token is not None)
+    sampler = Sampler(temperature, top_k, top_p, generator)
+    next_token = token_source(scorer, sampler, draft, max_new_tokens)
     if isinstance(model, EncoderDecoder):
         ids, padding_mask = ids.new_full((len(ids), 1), model.start_id), None
     n_prompt = ids.shape[1]
     eos_ids = ids.new_tensor(model.eos_ids if stop_at_eos else ())
     finished = torch.zeros(len(ids), dtype=torch.bool, device=ids.device)
     for _ in range(max_new_tokens):
-        with torch.inference_mode():  # like no_grad, with less bookkeeping
-            logits = score(ids, padding_mask)  # (batch, vocab_size)
-        token = pick(logits, temperature, top_k, top_p, generator)  # (batch,)
+        token = next_token(ids, padding_mask)  # (batch,)
         if finished.any():
             token[finished] = model.eos_ids[0] if model.pad_id is None else model.pad_id
         ids = torch.cat([ids, token[:, None]], dim=1)
-        if padding_mask is not None:
-            padding_mask = torch.cat([padding_mask, padding_mask.new_ones(len(ids), 1)], dim=1)
+        padding_mask = extended(padding_mask, 1)
         finished |= torch.isin(token, eos_ids)
         if on_token is not None:
             on_token(token)
@@ -77,34 +62,35 @@ def generate(
     return ids[:, n_prompt:]
 
 
-def scorer(
-    model: DecoderOnly | EncoderDecoder,
-    prompt: Tensor,
-    prompt_mask: Tensor | None,
-    use_cache: bool,
-    may_change: bool = True,
+def token_source(
+    scorer: Scorer, sampler: Sampler, draft: Drafting, n_tokens: int
 ) -> Callable[[Tensor, Tensor | None], Tensor]:
-    """A function from the text so far, and its padding mask, to the next token's logits.
+    """A function from the text so far, and its padding mask, to each row's next token."""
+    if draft is None:
+        return lambda ids, padding_mask: sampler.pick(scorer(ids, padding_mask))
+    if isinstance(draft, str):
+        return Speculation(scorer, LookupDrafter(), sampler, n_tokens)
+    drafter = ModelDrafter(scorer.for_model(draft), sampler)
+    return Speculation(scorer, drafter, sampler, n_tokens)
 
-    The model's own `forward` runs at each step. With `may_change`, other code runs between the
-    steps, and whatever it does to the model holds from the next token on.
-    """
-    two_sides = isinstance(model, EncoderDecoder)
-    stack = model.decoder if isinstance(model, EncoderDecoder) else model.stack
-    cache = PreallocatedCache()
-    call: Callable[..., Tensor] = model
-    if isinstance(model, DecoderOnly) and len(prompt) == 1 and not may_change:
-        call = DirectCalls(model)
 
-    def score(ids: Tensor, padding_mask: Tensor | None) -> Tensor:
-        names = inspect.signature(model.forward).parameters  # a custom forward may lack some
-        options: dict[str, object] = {"last_only": True} if "last_only" in names else {}
-        if use_cache and stack.causal and "cache" in names:
-            ids, options["cache"] = ids[:, cache.length :], cache
-        given = (prompt, ids, prompt_mask) if two_sides else (ids, padding_mask)
-        return call(*(tensor for tensor in given if tensor is not None), **options)[:, -1]
-
-    return score
+def check_draft(draft: Drafting, model: DecoderOnly | EncoderDecoder) -> None:
+    if draft is None:
+        return
+    kind = DecoderOnly if isinstance(model, DecoderOnly) else EncoderDecoder
+    if isinstance(draft, str) and draft != "lookup":
+        raise ValueError(f'draft must be "lookup" or a loaded model, not {draft!r}.')
+    if not isinstance(draft, str | kind):
+        raise TypeError(f'draft must be "lookup" or a {kind.__name__}, not {type(draft).__name__}.')
+    if not decoder_of(model).causal:
+        raise ValueError("Only a causal model can check a draft: this one would read ahead in it.")
+    if not isinstance(draft, str):
+        ours, theirs = (decoder_of(m).tokens.num_embeddings for m in (model, draft))
+        if ours != theirs:
+            raise ValueError(
+                f"The draft model has {theirs} tokens in its vocabulary, and the model has {ours}. "
+                "They must share a tokenizer."
+            )
 
 
 def check_options(

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from lecture_lib.nn.cache import KVCache
 from lecture_lib.nn.model import DecoderOnly
-from lecture_lib.pretrained.fast.linear import SplitLinear, is_torchs_own, one_row_product
+from lecture_lib.pretrained.fast.linear import SplitLinear, is_torchs_own, split_product
 from lecture_lib.pretrained.fast.tested_code import TESTED_CODE
 from lecture_lib.torch_internals import may_have_hooks
 
@@ -56,7 +56,7 @@ def with_direct_calls(model: DecoderOnly, kept: KVCache) -> Call:
         if "forward" in vars(part):
             return part.forward
         if type(part) is SplitLinear and is_torchs_own(nn.Linear.forward):
-            return one_row_product(part.weight, part.bias)
+            return split_product(part.weight, part.bias)
         if getattr(part.forward, "__code__", None) not in TESTED_CODE:
             return part
         twin = copy.copy(part)

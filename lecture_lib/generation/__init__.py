@@ -1,0 +1,1 @@
+"""The steps of `decoding.generate`: scoring the next token, picking it, and drafting ahead."""
