@@ -6,6 +6,9 @@ from .decoding import generate as generate
 from .display.streaming import stream_text as stream_text
 from .experiments.text import load_text as load_text
 from .experiments.training import train as train
+from .finetuning.lora import add_lora as add_lora
+from .finetuning.lora import merge_lora as merge_lora
+from .finetuning.pairs import load_pairs as load_pairs
 from .grading.checking import check as check
 from .grading.progress import progress as progress
 from .language import set_language as set_language
@@ -28,6 +31,7 @@ from .nn.builders import make_decoder as make_decoder
 from .nn.builders import make_encoder as make_encoder
 from .nn.builders import make_encoder_decoder as make_encoder_decoder
 from .nn.cache import KVCache as KVCache
+from .nn.experts import MixtureOfExperts as MixtureOfExperts
 from .nn.losses import answer_only_loss as answer_only_loss
 from .nn.losses import next_token_loss as next_token_loss
 from .nn.losses import token_losses as token_losses
@@ -39,7 +43,9 @@ from .nn.positions import LearnedPositions as LearnedPositions
 from .nn.positions import RelativePositionBias as RelativePositionBias
 from .nn.positions import RotaryPositions as RotaryPositions
 from .nn.positions import SinusoidalPositions as SinusoidalPositions
+from .nn.sliding_window import SlidingWindowAttention as SlidingWindowAttention
 from .pretrained.loading import load_pretrained as load_pretrained
+from .pretrained.saving import save_pretrained as save_pretrained
 from .pretrained.tokenizer import load_tokenizer as load_tokenizer
 from .reading.read_block import read_block as read_block
 

@@ -20,6 +20,16 @@ def load_text(path: str | os.PathLike[str], *, encoding: str | None = None) -> s
     The file must hold at least 400 characters, and at most 10 MB.
     """
     file = Path(path).expanduser()
+    text = read_text(file, encoding)
+    try:
+        require_enough(text := LINE_END.sub("\n", text))
+    except ValueError as error:
+        raise ValueError(f"{file.name}: {error}") from None
+    return text
+
+
+def read_text(file: Path, encoding: str | None) -> str:
+    """With no byte-order mark, and with its line ends as they are."""
     if file.is_dir():
         raise IsADirectoryError(tr(f"{file} is a folder.", f"{file} 是文件夹，不是文件。"))
     if not file.exists():
@@ -36,11 +46,9 @@ def load_text(path: str | os.PathLike[str], *, encoding: str | None = None) -> s
                     f"文件太大：上限是 {limit}，请截取其中一部分。",
                 )
             )
-        text = LINE_END.sub("\n", decode(data, encoding)).replace("\ufeff", "")
-        require_enough(text)
+        return decode(data, encoding).replace("\ufeff", "")
     except ValueError as error:
         raise ValueError(f"{file.name}: {error}") from None
-    return text
 
 
 def require_enough(text: str) -> None:

@@ -21,9 +21,7 @@ def install_train_once(shell):
         digest = hashlib.sha256()
         for part in [torch.get_rng_state(), *parts]:
             is_tensor = isinstance(part, torch.Tensor)
-            digest.update(
-                part.detach().double().numpy().tobytes() if is_tensor else repr(part).encode()
-            )
+            digest.update(part.detach().numpy().tobytes() if is_tensor else repr(part).encode())
         path = Path(os.environ["IPYTHONDIR"], f"{digest.hexdigest()}.pt")
         if path.exists():
             result, random_state = torch.load(path)
@@ -49,6 +47,9 @@ def install_train_once(shell):
         return [*state.values(), loss, *gradients]
 
     def train(real, model, batch_loss, *settings, label=None, **options):
+        if sum(weight.numel() for weight in model.parameters()) > 10_000_000:  # too large to keep
+            return real(model, batch_loss, *settings, label=label, **options)
+
         def compute():
             losses = real(model, batch_loss, *settings, label=label, **options)
             return losses, model.state_dict()

@@ -1,0 +1,1 @@
+"""Fine-tuning a checkpoint: adapters, chat examples and their batches, and a student's own data."""
