@@ -37,6 +37,20 @@ CHINESE = {
     "Append a layer's new keys and values, and return all that it now has.": (
         "把这一层新的键和值追加到缓存末尾，返回该层全部的键和值。"
     ),
+    "each expert runs once, on its own tokens": "每个专家只运行一次，处理分给它的 token",
+    "so B A starts at 0": "所以 B A 一开始是 0",
+    "A linear layer whose weight acts as W + (alpha / rank) B A.": (
+        "一个线性层，它的权重相当于 W + (alpha / rank) B A。"
+    ),
+    "The same as `answer_only_loss`, but the LM head runs only where a token is scored.": (
+        "与 `answer_only_loss` 相同，但语言模型头只在计入损失的位置运行。"
+    ),
+    "Causal attention for one head, with an online softmax. Each input is (seq_len, d_k).": (
+        "单个头的因果注意力，使用在线 softmax。每个输入的形状都是 (seq_len, d_k)。"
+    ),
+    "The weights as integers of so many bits hold them. `group` neighbours share a scale.": (
+        "用给定位数的整数存放之后的权重。相邻的 `group` 个权重共用一个缩放系数。"
+    ),
     "Rotate each pair of features (a, b) by its angle.": "把每一对特征 (a, b) 旋转相应的角度。",
 }
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from lecture_lib.nn.attention import MultiHeadAttention, attention
+from lecture_lib.probing.operations import Watcher, tensors
 from lecture_lib.probing.outputs import gaps
 
 
@@ -59,3 +60,19 @@ def count_flops(model: nn.Module, run: Callable[[], object]) -> int:
     with record_attention(model), FlopCounterMode(display=False) as counter:
         run()
     return counter.get_total_flops()
+
+
+class LargestTensor(Watcher):
+    n_bytes = 0
+
+    def operate(self, name: str, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result = func(*args, **kwargs)
+        self.n_bytes = max([self.n_bytes, *(tensor.nbytes for tensor in tensors(result))])
+        return result
+
+
+def largest_tensor(run: Callable[[], object]) -> int:
+    """The size in bytes of the largest tensor that run() makes."""
+    with LargestTensor() as watcher:
+        run()
+    return watcher.n_bytes

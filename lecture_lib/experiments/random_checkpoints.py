@@ -1,4 +1,4 @@
-"""Small random checkpoints in the published forms of GPT-2 and LLaMA: (weights, config).
+"""Small random checkpoints in the published forms of GPT-2, LLaMA and Qwen3: (weights, config).
 
 Norms and biases are random too: at their usual first values, mixing two up would go unnoticed.
 """
@@ -81,3 +81,23 @@ def random_llama(
         "bos_token_id": 0, "eos_token_id": 0,
     }  # fmt: skip
     return random_weights(shapes, width), config
+
+
+def random_qwen3(head_dim: int = 12, **sizes: Any) -> Checkpoint:
+    """`sizes` are those of `random_llama`. Together, the heads need not be as wide as the model."""
+    weights, config = random_llama(**sizes)
+    width = config["hidden_size"]
+    n_heads, n_kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
+    shapes = {name: tuple(weight.shape) for name, weight in weights.items()}
+    parts = {
+        "q_proj": (n_heads * head_dim, width),
+        "k_proj": (n_kv_heads * head_dim, width),
+        "v_proj": (n_kv_heads * head_dim, width),
+        "o_proj": (width, n_heads * head_dim),
+        "q_norm": (head_dim,),
+        "k_norm": (head_dim,),
+    }
+    for n in range(config["num_hidden_layers"]):
+        shapes |= {f"model.layers.{n}.self_attn.{p}.weight": shape for p, shape in parts.items()}
+    del config["pretraining_tp"], config["rope_interleaved"]
+    return random_weights(shapes, width), config | {"model_type": "qwen3", "head_dim": head_dim}

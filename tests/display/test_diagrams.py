@@ -5,7 +5,12 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from lecture_lib import set_language
-from lecture_lib.display import attention_diagrams, model_diagrams
+from lecture_lib.display import (
+    attention_diagrams,
+    inference_diagrams,
+    model_diagrams,
+    variant_diagrams,
+)
 from lecture_lib.display.model_diagrams import decoder_map
 
 PHONE = 390  # pixels
@@ -19,6 +24,12 @@ DIAGRAMS = [
     attention_diagrams.cache_diagram,
     attention_diagrams.rope_diagram,
     attention_diagrams.grouped_query_diagram,
+    variant_diagrams.experts_diagram,
+    variant_diagrams.latent_diagram,
+    variant_diagrams.lora_diagram,
+    inference_diagrams.blockwise_diagram,
+    inference_diagrams.draft_diagram,
+    inference_diagrams.pages_diagram,
 ]
 
 
