@@ -17,7 +17,15 @@ from lecture_lib import check
 from lecture_lib.grading.result import Result
 from tests.grading.collected import collected, define
 
-SETS = ["held_out_functions", "held_out_models", "first_attempts", "development", "right"]
+SETS = [
+    "held_out_functions",
+    "held_out_models",
+    "held_out_later_lessons",
+    "later_first_attempts",
+    "first_attempts",
+    "development",
+    "right",
+]
 KINDS = ["right", "one mistake", "two mistakes", "deserves a remark"]
 
 

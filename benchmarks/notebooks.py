@@ -29,7 +29,12 @@ from lecture_lib.authoring.notebooks.catalog import Edition, editions
 
 ROOT = Path(__file__).resolve().parents[1]
 BUDGET = (60, 1.0)  # seconds on two cores, and GB
-OTHER_BUDGETS = {"07_real_models": (120, 1.8), "09_build_your_own": (60, 1.8)}
+OTHER_BUDGETS = {
+    "07_real_models": (120, 1.8),
+    "09_build_your_own": (60, 1.8),
+    "12_fine_tuning": (240, 2.0),
+    "13_fast_inference": (120, 1.8),
+}
 FIRST_RESULT_S = {"01_causal_mask": 5}
 CAN_PIN = hasattr(psutil.Process, "cpu_affinity")  # macOS can only limit the threads
 PEAK_BYTES = """

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from lecture_lib.grading import arrays
 from lecture_lib.grading.arrays import MAX_SHOWN, Unreadable, write
-from lecture_lib.grading.diagnosis.evidence import Cause, Evidence, Trial
+from lecture_lib.grading.diagnosis.evidence import GENERAL_MISTAKES, Cause, Evidence, Trial
 from lecture_lib.grading.result import FAILED, Exhibit, Result, verdict
 from lecture_lib.grading.running import describe_error, said_by
 from lecture_lib.language import tr
@@ -35,6 +35,9 @@ def explain(evidence: Evidence, cause: Cause | None, *context: str) -> Result:
         )
     if error is not None and not isinstance(error, Unreadable):
         parts.append(Exhibit(f"  {said_by(error)}"))
+    is_special_case = 2 * len(misses) <= len(evidence.trials)
+    if trial.clue and is_special_case and not cause.proven and cause.mistake in GENERAL_MISTAKES:
+        parts.append(tr(*trial.clue))
     return verdict(FAILED, *parts, *context, *show(evidence, trial), mistake=cause.mistake.id)
 
 

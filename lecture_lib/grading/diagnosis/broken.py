@@ -105,9 +105,9 @@ REACH = general(
 )
 BLIND = general(
     "depends_on_too_little", ("An output misses part of its input", "输出漏掉了一部分输入"),
-    "Changing `{name}{where}` should change the output, and yours stays exactly the same. That "
-    "part of the input is never used.",
-    "改动 `{name}{where}` 本应改变输出，你的输出却完全没有变：这部分输入根本没有用上。",
+    "Changing `{name}{where}` should change the output, and yours stays exactly the same. "
+    "Find the step at which that part of the input is lost.",
+    "改动 `{name}{where}` 本应改变输出，你的输出却完全没有变。请找出这部分输入是在哪一步丢掉的。",
 )
 LOOSE = general(
     "mask_too_loose", ("True where it should be False", "该是 False 的地方成了 True"),

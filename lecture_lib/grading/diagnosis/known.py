@@ -51,7 +51,7 @@ def says_something(trial: Trial) -> bool:
     if not isinstance(trial.got, np.ndarray):
         return False
     numbers = trial.got[np.isfinite(trial.got)]
-    return bool(numbers.any() and not (numbers == 1).all())
+    return not trial.got.size or bool(numbers.any() and not (numbers == 1).all())
 
 
 def combination(evidence: Evidence, n: int) -> Cause | None:

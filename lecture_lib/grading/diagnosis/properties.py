@@ -64,6 +64,8 @@ def unused_arguments(evidence: Evidence) -> dict[str, bool]:
 
 
 def unused_argument(evidence: Evidence) -> Cause | None:
+    if not any(isinstance(t.got, np.ndarray) and t.got.any() for t in evidence.trials):
+        return None  # a result that is always zero hides what it was computed from
     names = [name for name, unused in unused_arguments(evidence).items() if unused]
     return Cause(broken.UNUSED, {"name": names[0]}) if names else None
 
@@ -242,6 +244,7 @@ def row_sums(evidence: Evidence) -> Cause | None:
             for function in (evidence.right, evidence.answer)
         )
         is_average = place > 0 and right is not None and agree(right, ones, 1e-4)
+        is_average &= not agree(trial.right, ones, 1e-4)  # or it is 1 for some other reason
         if is_average and mine is not None and not agree(mine, ones, 1e-3):
             return Cause(broken.NOT_SUMMING, trial=trial)
     return None

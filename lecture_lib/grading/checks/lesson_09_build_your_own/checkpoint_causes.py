@@ -46,6 +46,7 @@ ROLES = {
     "model.norm": ("the final norm's", "最终归一化层的"),
     "ln_": ("a norm's", "一个归一化层的"),
     "layernorm": ("a norm's", "一个归一化层的"),
+    "_norm": ("the QK-norm's", "QK 归一化的"),
     "mlp": ("the feed-forward network's", "前馈网络的"),
     "attn": ("the attention's", "注意力的"),
     "": ("the embedding's", "嵌入的"),
@@ -79,7 +80,10 @@ class Observed(NamedTuple):
 
     def reference(self, slips: Slips = ()) -> Tensor:
         if slips not in self.references:
-            self.references[slips] = Reference(*self.checkpoint, *slips)(self.ids)
+            try:
+                self.references[slips] = Reference(*self.checkpoint, *slips)(self.ids)
+            except RuntimeError:  # with these sizes the mistake gives no logits, so none match
+                self.references[slips] = torch.full_like(self.reference(), torch.nan)
         return self.references[slips]
 
     def fits(self, slips: Slips = ()) -> bool:

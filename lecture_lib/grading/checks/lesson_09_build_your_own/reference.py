@@ -1,4 +1,4 @@
-"""GPT-2 and LLaMA from their published weights, correctly or with one or two mistakes.
+"""GPT-2, LLaMA and Qwen3 from their published weights, correctly or with one or two mistakes.
 
 The tests hold the correct form equal to transformers. Students: this is the answer key.
 """
@@ -48,7 +48,7 @@ class Reference:
 
     @property
     def is_llama(self) -> bool:
-        return self.config["model_type"] == "llama"
+        return self.config["model_type"] in ("llama", "qwen3")
 
     def name(self, part: str) -> str:
         return NAMES[part][self.is_llama]
@@ -117,6 +117,8 @@ class Reference:
         fixed = {"eps 1e-5": 1e-5, "eps 1e-6": 1e-6, "eps of float32": torch.finfo().eps}
         is_final = name == self.name("final norm")
         fixed["final eps fixed" if is_final else "block eps fixed"] = 1e-5
+        if name.endswith(("q_norm", "k_norm")):
+            fixed |= {"qk eps 1e-5": 1e-5, "qk eps 1e-6": 1e-6}
         eps = self.either(self.config[self.name("eps")], fixed)
         if self.either(not self.is_llama, {"centred": True, "not centred": False}):
             x = x - x.mean(dim=-1, keepdim=True)
@@ -164,13 +166,14 @@ class Reference:
 
     def attention(self, x: Tensor, at: str) -> Tensor:
         width, n_heads = x.shape[-1], self.config[self.name("n_heads")]
-        d = width // n_heads
+        d = self.config.get("head_dim", width // n_heads)
         if not self.is_llama:
             d = self.either(d, {"one head": width, "heads and size exchanged": n_heads})
         q, k, v = self.llama_heads(x, at, d) if self.is_llama else self.gpt2_heads(x, at, d)
         divisors = {
             "no scale": 1.0,
             "scaled by width": width**0.5,
+            "scaled by d_model / n_heads": (width / n_heads) ** 0.5,
             "scaled by d": d,
             "scaled by heads": n_heads**0.5,
             "scaled by length": x.shape[1] ** 0.5,
@@ -180,7 +183,7 @@ class Reference:
         weights = self.attention_weights(q @ k.mT / self.either(d**0.5, divisors))
         mixed = weights @ v / (d**0.5 if self.has("scaled after softmax") else 1)
         mixed = mixed if self.has("joined without transpose") else mixed.transpose(1, 2)
-        return self.linear(mixed.reshape(x.shape), at + self.name("attention output"))
+        return self.linear(mixed.reshape(*x.shape[:2], -1), at + self.name("attention output"))
 
     def attention_weights(self, scores: Tensor) -> Tensor:
         visible = self.mask(*scores.shape[-2:])
@@ -219,13 +222,33 @@ class Reference:
         k, v = (v, k) if self.has("keys and values exchanged") else (k, v)
         if self.has("turned before the split"):
             q, k, v = (self.heads(y, d) for y in (self.rotate(q), self.rotate(k), v))
-        else:
+            q, k = self.qk_norm(q, k, at)
+        elif self.has("qk norm after rotation"):
             q, k, v = self.with_positions(self.heads(q, d), self.heads(k, d), self.heads(v, d), at)
+            q, k = self.qk_norm(q, k, at)
+        else:
+            q, k = self.qk_norm(self.heads(q, d), self.heads(k, d), at)
+            q, k, v = self.with_positions(q, k, self.heads(v, d), at)
         heads, n_shared = torch.arange(q.shape[1]), k.shape[1]
         grouped, tiled = heads // (len(heads) // n_shared), heads % n_shared
         of_keys = self.either(grouped, {"groups tiled": tiled, "keys tiled": tiled})
         of_values = self.either(grouped, {"groups tiled": tiled, "values tiled": tiled})
         return [q, k[:, of_keys], v[:, of_values]]
+
+    def qk_norm(self, q: Tensor, k: Tensor, at: str) -> list[Tensor]:
+        if self.config["model_type"] != "qwen3" or self.has("no qk norm"):
+            return [q, k]
+        wrong = {"qk norms exchanged": "kq", "q_norm twice": "qq", "k_norm twice": "kk"}
+        normed = []
+        for x, letter in zip((q, k), self.either("qk", wrong), strict=True):
+            name = f"{at}self_attn.{letter}_norm"
+            if self.has("qk norm over all heads"):
+                size = x.square().mean(dim=(1, 3), keepdim=True) + self.config["rms_norm_eps"]
+                normed.append(x * size.rsqrt() * self.weights[f"{name}.weight"])
+            else:
+                normed.append(self.norm(x, name))
+        wrong_pairs = {"only q normed": [normed[0], k], "only k normed": [q, normed[1]]}
+        return self.either(normed, wrong_pairs)
 
     def with_positions(self, q: Tensor, k: Tensor, v: Tensor, at: str) -> list[Tensor]:
         wrong = {"values turned": "qkv", "only queries turned": "q", "only keys turned": "k"}
@@ -237,11 +260,13 @@ class Reference:
     def angles(self, start: int, seq_len: int, d: int) -> Tensor:
         """(seq_len, d / 2)."""
         base = self.either(self.config["rope_theta"], {"base 10,000": 1e4, "base 100,000": 1e5})
+        n_heads = self.config["num_attention_heads"]
         divisors = {
             "exponent halved": 2 * d,
             "exponent doubled": d / 2,
             "exponent positive": -d,
             "exponent over d_model": self.config["hidden_size"],
+            "exponent over d_model / n_heads": self.config["hidden_size"] / n_heads,
         }
         frequencies = base ** (-torch.arange(0, d, 2) / self.either(d, divisors))
         direction = self.either(1, {"not turned": 0, "turned backwards": -1})

@@ -1,0 +1,1 @@
+"""The checks of exercises/11_todays_decoders.ipynb."""

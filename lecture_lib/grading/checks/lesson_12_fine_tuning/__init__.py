@@ -1,0 +1,1 @@
+"""The checks of exercises/12_fine_tuning.ipynb."""

@@ -1,0 +1,1 @@
+"""The checks of exercises/13_fast_inference.ipynb."""
