@@ -4,8 +4,11 @@ const entries = (value) => [value].flat(Infinity);
 const squeezed = (value) =>
   !Array.isArray(value) ? value : value.length === 1 ? squeezed(value[0]) : value.map(squeezed);
 const asTuple = (shape) => `(${shape.join(", ")}${shape.length === 1 ? "," : ""})`;
+// As Python rounds: an exact half, which only a multiple of a power of 2 can be, goes to the even digit.
+const rounded = (value, digits) =>
+  Math.abs(value * 2 ** (digits + 1)) % 2 === 1 ? (2 * Math.round((value * 10 ** digits) / 2)) / 10 ** digits : +value.toFixed(digits);
 const written = (value) =>
-  Array.isArray(value) ? `[${value.map(written).join(", ")}]` : +value.toFixed(Math.abs(value) > 5e-4 ? 4 : 6);
+  Array.isArray(value) ? `[${value.map(written).join(", ")}]` : rounded(value, Math.abs(value) > 5e-4 ? 4 : 6);
 const total = (numbers) => numbers.reduce((sum, value) => sum + value, 0);
 const within = (a, b, tolerance) => a.every((value, n) => Math.abs(value - b[n]) <= tolerance);
 const places = (value) =>
