@@ -391,7 +391,7 @@ def early_over_late(order):
 
 
 ratios = over_seeds(early_over_late, PLACEMENTS, range(SEEDS[0], SEEDS[0] + 16))
-plot_ratios(ratios, xlabel=tr("early gradient ÷ late gradient; a dot for each seed", "浅层梯度 ÷ 深层梯度，每个点是一个种子"), ylabel=tr("norm placement", "归一化位置"))
+plot_ratios(ratios, xlabel=tr("early ÷ late gradient; a dot for each seed", "浅层梯度 ÷ 深层梯度，每个点是一个种子"), ylabel=tr("norm placement", "归一化位置"))
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。

@@ -29,7 +29,6 @@ In about an hour you will be able to:
 import torch
 import torch.nn.functional as F
 from torch import nn
-
 from lecture_lib import Block, SinusoidalPositions, attention, causal_mask, generate, load_text
 from lecture_lib import make_block, make_decoder, next_token_loss, padding_mask, pre_norm
 from lecture_lib import set_language, train
@@ -48,6 +47,8 @@ from lecture_lib.experiments.inspection import count_parameters
 from lecture_lib.language import tr
 
 set_language(tr("en", "zh"))
+
+# %%
 SEEDS = range(3)
 
 # %%
