@@ -2,15 +2,15 @@
 r"""
 # Exercises 11 · Today's decoders
 
-You will write a mixture of experts, a sliding window and QK-norm, and then run Qwen3's weights in your own code. Allow about 90 minutes. Nothing here needs a download.
+You will write a mixture of experts, a sliding window and QK-norm, and then a whole Qwen3. Allow about 90 minutes. Nothing here needs a download.
 
 Replace each `...` or `raise NotImplementedError` with your answer, keep its name, and run the `check` cell below it. Until an answer passes, the check offers hints that open one at a time.
 
 <!-- zh -->
 
-# 练习 11 · 今天的解码器
+# 练习 11 · 当今的解码器
 
-本练习要写出混合专家层、滑动窗口和 QK 归一化，再用你自己的代码运行 Qwen3 的权重。全部做完大约需要 90 分钟，不需要下载任何东西。
+本练习要写出混合专家层、滑动窗口和 QK 归一化，再写出完整的 Qwen3。全部做完大约需要 90 分钟，不需要下载任何东西。
 
 把每处 `...` 或 `raise NotImplementedError` 换成你的答案（名字不要改），再运行下面的 `check` 单元格。没通过之前，检查结果里会附有提示，可以一条一条地打开。
 """
@@ -315,7 +315,7 @@ r"""
 
 *challenge · 30 min*
 
-Do for Qwen3 what `my_llama` did for LLaMA in exercises 9, and start from a copy of that code. Return a module or a function that takes ids, `(batch, seq_len)`, and gives logits. The next cell prints the names and shapes of a small random checkpoint with one layer, and its config.
+Start from a copy of your `my_llama` (lesson 9, exercise 17), and change it into Qwen3. Return a module or a function that takes ids, `(batch, seq_len)`, and gives logits. The next cell prints the names and shapes of a small random checkpoint with one layer, and its config.
 
 The attention differs from LLaMA's in two ways. A head has `config["head_dim"]` features, which need not be the hidden size divided by the number of heads. And `q_norm` and `k_norm` are applied as in exercise 8, with `rms_norm_eps`.
 
@@ -327,7 +327,7 @@ The rest is the same. Each matrix is stored as `(out, in)`. RoPE pairs feature $
 
 *挑战 · 30 分钟*
 
-练习 9 的 `my_llama` 载入了 LLaMA，这道题要对 Qwen3 做同样的事，可以从那份代码复制过来再修改。请返回一个模块或函数，它接收形状为 `(batch, seq_len)` 的 token 编号，给出 logits。下一个单元格会打印一个单层随机小检查点的权重名称、形状和配置。
+在第 9 课的练习中，你用 `my_llama` 载入了 LLaMA 的权重。这道题要载入 Qwen3 的权重，可以先复制那份代码，再作修改。请返回一个模块或函数，它接收形状为 `(batch, seq_len)` 的 token 编号，给出 logits。下一个单元格会打印一个单层随机小检查点的权重名称、形状和配置。
 
 它的注意力与 LLaMA 有两处不同。第一，每个头有 `config["head_dim"]` 个特征，不一定等于隐藏维度除以头数。第二，`q_norm` 和 `k_norm` 要按第 8 题的方式使用，ε 取 `rms_norm_eps`。
 
@@ -399,7 +399,7 @@ r"""
 
 *core · 5 min*
 
-The next cell prints the mixture of experts of Qwen2-MoE, from `transformers`. It has a part that ours lacks. When does `shared_expert` run, and on what?
+The next cell prints the mixture of experts of Qwen2-MoE, from `transformers`. Beside the routed experts, which the router chooses from, it has a part that ours lacks. When does `shared_expert` run, and on what?
 
 - **A.** On the tokens for which the router ranks it among the best k.
 - **B.** On the tokens for which no routed expert gets a high enough weight.
@@ -412,7 +412,7 @@ The next cell prints the mixture of experts of Qwen2-MoE, from `transformers`. I
 
 *核心 · 5 分钟*
 
-下一个单元格会打印 `transformers` 中 Qwen2-MoE 的混合专家层，它比我们的多一个部件。`shared_expert` 在什么时候运行？它的输入是什么？
+下一个单元格会打印 `transformers` 中 Qwen2-MoE 的混合专家层，它比我们的多一个部件 `shared_expert`；其余的专家由路由器挑选，称为**路由专家**（routed expert）。`shared_expert` 在什么时候运行？它的输入是什么？
 
 - **A.** 只处理路由器把它排进前 k 名的那些 token。
 - **B.** 只处理所有路由专家的权重都不够高的那些 token。
