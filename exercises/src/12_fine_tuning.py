@@ -39,7 +39,7 @@ r"""
 
 *core · 10 min*
 
-`ids`, `(seq_len,)`, is a conversation with any number of turns. Each turn is a role token, some text, and the end-of-turn token `end_id`. The assistant's role token is `assistant_id`. The last turn may be cut off before its end token.
+`ids`, `(seq_len,)`, is a conversation with any number of turns. Each turn is a role token that says who speaks, some text, and the end-of-turn token `end_id`. The assistant's role token is `assistant_id`. The last turn may be cut off before its end token.
 
 Return a boolean tensor of the same shape, True on each token that the model must learn to write as the assistant. The role token is given to the model, so it is not one of them. Mark the tokens themselves, with no shift.
 
@@ -49,7 +49,7 @@ Return a boolean tensor of the same shape, True on each token that the model mus
 
 *核心 · 10 分钟*
 
-`ids` 的形状是 `(seq_len,)`，是一段轮数不限的对话。每一轮依次是角色标记、一段文本和轮次结束符 `end_id`。助手的角色标记是 `assistant_id`。最后一轮可能在结束符之前就被截断。
+`ids` 的形状是 `(seq_len,)`，是一段轮数不限的对话。每一轮由三部分依次组成：角色标记（role token，即表明说话者的一个 token）、一段文本和轮次结束符 `end_id`。助手的角色标记是 `assistant_id`。最后一轮可能在结束符之前就被截断。
 
 请返回同样形状的布尔张量：模型作为助手必须学会写出的每个 token 处为 True。角色标记是提供给模型的，不在其中。请直接标出这些 token 本身，不要移位。
 """
@@ -212,7 +212,7 @@ r"""
 
 *core · 4 min*
 
-LoRA starts with a random A and with B at zero. What would happen if A started at zero too?
+LoRA starts with random values in the matrix `a`, and with zeros in the matrix `b`. What would happen if both started with zeros?
 
 - **A.** The first outputs would differ from the pretrained model's.
 - **B.** The scale would divide by zero, and the loss would be NaN.
@@ -225,7 +225,7 @@ LoRA starts with a random A and with B at zero. What would happen if A started a
 
 *核心 · 4 分钟*
 
-LoRA 把 A 初始化为随机值，把 B 初始化为零。如果 A 也初始化为零，会怎样？
+LoRA 把矩阵 `a` 初始化为随机值，把矩阵 `b` 初始化为零。如果两者都初始化为零，会怎样？
 
 - **A.** 一开始的输出会与预训练模型不同。
 - **B.** 计算缩放系数时会除以零，损失会变成 NaN。
