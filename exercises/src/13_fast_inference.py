@@ -119,7 +119,7 @@ r"""
 
 *核心 · 15 分钟*
 
-`scores` 的形状是 `(n_keys,)`，是一个查询的分数，被遮住的键为 −∞。至少有一个键可见，但它可能在任何位置。`values` 的形状是 `(n_keys, d_v)`。请返回 `scores.softmax(dim=0) @ values`，形状为 `(d_v,)`，但要用在线 softmax：每次读 `block` 个键，只读一遍。最后一块可能不满，分数也可能远离 0。
+`scores` 的形状是 `(n_keys,)`，是一个查询对各个键的分数，被屏蔽的键的分数为 −∞。至少有一个键可见，但它可能在任何位置。`values` 的形状是 `(n_keys, d_v)`。请返回 `scores.softmax(dim=0) @ values`，形状为 `(d_v,)`，但要用在线 softmax：每次读 `block` 个键，只读一遍。最后一块可能不满，分数也可能远离 0。
 """
 
 
@@ -242,7 +242,7 @@ r"""
 
 *core · 8 min*
 
-`ids`, `(seq_len,)`, is the text so far. Find the latest earlier place at which its last `n` tokens also stand; that place may overlap them. Return the `length` tokens that follow it, or fewer if the text ends first, as a 1-D tensor. If there is no such place, return an empty tensor.
+`ids`, `(seq_len,)`, is the text so far. Take its last `n` tokens, and find their most recent earlier occurrence, which may overlap them. Return the `length` tokens that follow it, or fewer if the text ends first, as a 1-D tensor. If there is none, return an empty tensor. For `[9, 1, 2, 3, 4, 1, 2]` with `n = 2` and `length = 2`, the result is `[3, 4]`.
 
 <!-- zh -->
 
@@ -250,7 +250,7 @@ r"""
 
 *核心 · 8 分钟*
 
-`ids` 的形状是 `(seq_len,)`，是到目前为止的文本。请找出它的最后 `n` 个 token 在前文中最近一次出现的位置，这个位置可以与结尾重叠。返回紧随其后的 `length` 个 token，结果是一维张量；如果文本先结束，就有多少返回多少。如果找不到这样的位置，请返回空张量。
+`ids` 的形状是 `(seq_len,)`，是到目前为止的文本。请找出它的最后 `n` 个 token 在前文中最近一次出现的位置，这个位置可以与结尾重叠。返回紧随其后的 `length` 个 token，结果是一维张量；如果文本先结束，就有多少返回多少。如果找不到这样的位置，请返回空张量。例如，对于 `[9, 1, 2, 3, 4, 1, 2]`，`n = 2`、`length = 2` 时结果是 `[3, 4]`。
 """
 
 
@@ -275,7 +275,7 @@ r"""
 
 *core · 8 min*
 
-`draft` is `(n,)` ids, and may be empty. `logits` is `(n + 1, vocab_size)`. Row `i` has the model's logits for the place of `draft[i]`, and the last row is for the place after the draft. Decoding is greedy. Return the accepted ids followed by the model's own next token, as a 1-D tensor.
+`draft` is `(n,)` ids, and may be empty. `logits` is `(n + 1, vocab_size)`. Row `i` has the logits that predict the token in the place of `draft[i]`, and the last row predicts the token after the draft. Decoding is greedy. Return the accepted ids followed by the model's own next token, as a 1-D tensor.
 
 <!-- zh -->
 
@@ -283,7 +283,7 @@ r"""
 
 *核心 · 8 分钟*
 
-`draft` 是形状为 `(n,)` 的 token 编号，可能为空。`logits` 的形状是 `(n + 1, vocab_size)`：第 `i` 行是模型对 `draft[i]` 所在位置给出的 logits，最后一行对应草稿之后的位置。解码方式是贪心解码。请返回被接受的编号，再接上模型自己的下一个 token，结果是一维张量。
+`draft` 是形状为 `(n,)` 的 token 编号，可能为空。`logits` 的形状是 `(n + 1, vocab_size)`：第 `i` 行是用来预测 `draft[i]` 的 logits，最后一行用来预测草稿之后的那个 token。解码方式是贪心解码。请返回被接受的编号，再接上模型自己的下一个 token，结果是一维张量。
 """
 
 
