@@ -4,7 +4,7 @@ r"""
 
 GPT-2, LLaMA and their relatives are one short block of code, repeated. In this course you work that block out by hand, build it, break it on purpose, and then load real models' weights into the same block. You test the main claims by running experiments, and when an answer of yours is wrong, the grader looks for the mistake that you made.
 
-A laptop is enough: you need no GPU, and only the real weights of lessons 7 and 9 are downloaded.
+A laptop is enough: you need no GPU, and only the real weights of lessons 7, 9, 12 and 13 are downloaded.
 
 ## The map
 
@@ -23,8 +23,11 @@ Take the lessons in order, each followed by its exercises. The minutes are estim
 | [8 · Debugging decoders](08_debugging_decoders.ipynb) | How do you find a bug that makes the loss look good? | 60 + 50 | [Exercises 8](../exercises/08_debugging_decoders.ipynb) |
 | [9 · Build your own](09_build_your_own.ipynb) | Can you write it all from an empty cell, and run real weights in it? | 60 + 330 | [Exercises 9](../exercises/09_build_your_own.ipynb) |
 | [10 · Reading real source](10_reading_real_source.ipynb) | How do you find the block in someone else's code? | 60 + 35 | [Exercises 10](../exercises/10_reading_real_source.ipynb) |
+| [11 · Today's decoders](11_todays_decoders.ipynb) | What do experts, sliding windows and latent attention buy? | 60 + 90 | [Exercises 11](../exercises/11_todays_decoders.ipynb) |
+| [12 · Fine-tuning](12_fine_tuning.ipynb) | How do you teach a real model a task, and what does it forget? | 60 + 50 | [Exercises 12](../exercises/12_fine_tuning.ipynb) |
+| [13 · Fast inference](13_fast_inference.ipynb) | Why is generation slow, and what makes it faster? | 60 + 75 | [Exercises 13](../exercises/13_fast_inference.ipynb) |
 
-Lessons 1 to 5 are the core. Lesson 9 is a project in two parts, and its first part can follow straight after them. If you are short of time, lessons 1, 4 and 5 take you to a working decoder.
+Lessons 1 to 5 are the core. Lesson 9 is a project in two parts, and its first part can follow straight after them. Lessons 11 to 13 need lessons 6 and 7, and can be taken in any order. If you are short of time, lessons 1, 4 and 5 take you to a working decoder.
 
 ## What you need to know
 
@@ -41,7 +44,7 @@ PyTorch, training and attention are taught from the start, and the [glossary](gl
 
 GPT-2、LLaMA 这一类模型，说到底是同一小段代码的反复堆叠。在这门课里，你会先手算这个“块”（block），再把它搭出来、故意弄坏，最后把真实模型的权重载入同一个块。主要的结论都由你亲手做实验来验证；练习做错了，评分器会帮你找出原因。
 
-一台笔记本电脑就够了：不需要 GPU，要下载的也只有第 7、9 课用到的真实权重。
+一台笔记本电脑就够了：不需要 GPU，要下载的也只有第 7、9、12、13 课用到的真实权重。
 
 ## 课程地图
 
@@ -60,8 +63,11 @@ GPT-2、LLaMA 这一类模型，说到底是同一小段代码的反复堆叠。
 | [8 · 给解码器查错](08_debugging_decoders.ipynb) | 让损失显得很好看的 bug，该怎么找？ | 60 + 50 | [练习 8](../../exercises/zh/08_debugging_decoders.ipynb) |
 | [9 · 自己动手](09_build_your_own.ipynb) | 你能从空单元格写出整个模型，并载入真实的权重吗？ | 60 + 330 | [练习 9](../../exercises/zh/09_build_your_own.ipynb) |
 | [10 · 读真实的源码](10_reading_real_source.ipynb) | 怎样在别人的代码里找到那个块？ | 60 + 35 | [练习 10](../../exercises/zh/10_reading_real_source.ipynb) |
+| [11 · 当今的解码器](11_todays_decoders.ipynb) | 混合专家、滑动窗口和潜在注意力各自带来了什么？ | 60 + 90 | [练习 11](../../exercises/zh/11_todays_decoders.ipynb) |
+| [12 · 微调](12_fine_tuning.ipynb) | 怎样教真实的模型完成一项任务？它又会遗忘什么？ | 60 + 50 | [练习 12](../../exercises/zh/12_fine_tuning.ipynb) |
+| [13 · 快速推理](13_fast_inference.ipynb) | 生成为什么慢？怎样才能更快？ | 60 + 75 | [练习 13](../../exercises/zh/13_fast_inference.ipynb) |
 
-第 1 至 5 课是核心。第 9 课是一个分为两部分的项目，学完核心内容就可以直接做第一部分。时间紧的话，学完第 1、4、5 课就能得到一个可用的解码器。
+第 1 至 5 课是核心。第 9 课是一个分为两部分的项目，学完核心内容就可以直接做第一部分。第 11 至 13 课以第 6、7 课为基础，可以按任意顺序学习。时间紧的话，学完第 1、4、5 课就能得到一个可用的解码器。
 
 ## 预备知识
 
@@ -136,7 +142,7 @@ r"""
 - **Predict first.** A wrong guess that you then see refuted teaches more than a right answer that you only read. The result stays folded until you run its cell, so run one cell at a time, with Shift+Enter.
 - **Check the claims.** After an experiment, a folded cell checks the text against *your* run, and prints ✓ or ✗ for each claim. If you changed a setting, a ✗ is your finding.
 - **Change things.** Each lesson runs alone, and **Kernel ▸ Restart Kernel and Run All Cells** starts it afresh.
-- **In the exercises**, fill in an answer, run its cell, then run the `check` cell below it. Keep the answer's name as it is. Hints open one at a time, and a table at the end shows your progress. The discussion questions A1 to A5, B1 and B2 come from the two lectures on which the course is based; each stands with the lesson that answers it.
+- **In the exercises**, fill in an answer, run its cell, then run the `check` cell below it. Keep the answer's name as it is. Hints open one at a time, and a table at the end shows your progress. The seven discussion questions are labelled A1 to A5, B1 and B2, and each stands with the lesson that answers it.
 - **Before lesson 7**, run `lecture download` in a terminal (**File ▸ New ▸ Terminal**) while you have a good connection. It fetches about 2.1 GB.
 - **Short of memory?** Closing a tab leaves its notebook running. Use **Kernel ▸ Shut Down All Kernels** between lessons.
 
@@ -149,7 +155,7 @@ Ready? Open the [primer](00_tensors.ipynb), or [lesson 1](01_causal_mask.ipynb) 
 - **先猜，再运行**。亲眼看到自己猜错，比直接读到正确答案记得更牢。结果在你运行那个单元格之前是折起来的，所以请用 Shift+Enter 一格一格地往下走。
 - **核对结论**。每个实验之后都有一个折起来的单元格，用**你的**这次运行去核对正文，逐条打上 ✓ 或 ✗。如果你改过设置，✗ 就是你的新发现。
 - **放手去改**。每一课都能独立运行，选择 **Kernel ▸ Restart Kernel and Run All Cells** 就能从头再跑一遍。
-- **做练习时**，先填好答案并运行它所在的单元格，再运行下面的 `check` 单元格。答案的名字请不要改。提示可以一条一条地展开，末尾的表格会显示你的进度。思考题 A1 至 A5、B1 和 B2 来自本课程所依据的两篇讲义，各自放在能够解答它的那一课里。
+- **做练习时**，先填好答案并运行它所在的单元格，再运行下面的 `check` 单元格。答案的名字请不要改。提示可以一条一条地展开，末尾的表格会显示你的进度。七道思考题的编号是 A1 至 A5、B1 和 B2，各自放在能够解答它的那一课里。
 - **学第 7 课之前**，趁网络好的时候在终端（**File ▸ New ▸ Terminal**）里运行 `lecture download`，它会下载约 2.1 GB 的文件。连不上 Hugging Face 时，它会告诉你怎样改用镜像或本地文件夹。
 - **内存不够**？关掉标签页并不会停止笔记本。换课时请选择 **Kernel ▸ Shut Down All Kernels**。
 

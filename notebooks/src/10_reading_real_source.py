@@ -559,7 +559,7 @@ r"""
 - The whole model is the token embedding, the blocks, the final norm and the LM head. Its loss function shifts the labels for you.
 - Test your reading: change a token, run the steps yourself, or call `read_block`.
 
-In the exercises you reduce the source of three families to one or two lines each. That ends the course. Many new models change only a few of the lines that you have read, and you now know how to find which. Others replace a whole sublayer: a mixture of experts replaces the FFN, or latent attention or a state-space layer replaces the attention. This course does not cover those parts, but you can find them in the same way, by starting at the residual additions.
+In the exercises you reduce the source of three families to one or two lines each. Many new models change only a few of the lines that you have read, and you now know how to find which. Others replace a whole sublayer: a mixture of experts replaces the FFN, or latent attention or a state-space layer replaces the attention. Lesson 11 explains those parts. You can find them in the same way, by starting at the residual additions.
 
 <!-- zh -->
 
@@ -572,7 +572,7 @@ In the exercises you reduce the source of three families to one or two lines eac
 - 整个模型由 token 嵌入、各个块、最终归一化层（final norm）和语言模型头组成，损失函数会自动完成标签移位。
 - 读完之后要检验自己的理解：改动一个 token，自己执行各个步骤，或者调用 `read_block`。
 
-在练习中，你要把三个模型系列的源码各自化简为一两行。课程到这里就结束了。许多新模型只改动了你读过的代码中的几行，而你已经知道怎样找出这些改动。也有的模型替换了整个子层：用混合专家（mixture of experts）代替前馈网络，或者用潜在注意力（latent attention）、状态空间层（state-space layer）代替注意力。本课程没有介绍这些部件，但从残差相加处读起，同样能找到它们。
+在练习中，你要把三个模型系列的源码各自化简为一两行。许多新模型只改动了你读过的代码中的几行，而你已经知道怎样找出这些改动。也有的模型替换了整个子层：用混合专家（mixture of experts）代替前馈网络，或者用潜在注意力（latent attention）、状态空间层（state-space layer）代替注意力。第 11 课会介绍这些部件；从残差相加处读起，同样能找到它们。
 """
 
 # %% [markdown]

@@ -365,3 +365,106 @@ r"""
 | 核采样（top-p） | top-p (nucleus) sampling | 只在总概率达到 $p$ 的最小 token 集合中采样。 | [7](07_real_models.ipynb) |
 | 余弦相似度 | cosine similarity | 两个向量夹角的余弦，方向相同时为 1。 | [7](07_real_models.ipynb) |
 """
+
+# %% [markdown]
+r"""
+## Today's decoders
+
+| Term | 中文 | Meaning | Lesson |
+| --- | --- | --- | --- |
+| mixture of experts (MoE) | 混合专家 | A layer with several FFNs, the experts, of which only a few run for each token. | [11](11_todays_decoders.ipynb) |
+| router | 路由器 | The linear layer that scores the experts for each token. | [11](11_todays_decoders.ipynb) |
+| active parameters | 激活参数 | The parameters that take part in the computation for one token. | [11](11_todays_decoders.ipynb) |
+| router collapse | 路由坍缩 | A few experts get nearly all the tokens. | [11](11_todays_decoders.ipynb) |
+| load-balancing loss | 负载均衡损失 | An extra loss that makes the router use the experts evenly. | [11](11_todays_decoders.ipynb) |
+| forward hook | 前向钩子 | A function that PyTorch calls with a module's output. | [11](11_todays_decoders.ipynb) |
+| sliding-window attention | 滑动窗口注意力 | Each position sees only a fixed number of the latest tokens. | [11](11_todays_decoders.ipynb) |
+| QK-norm | QK 归一化 | A norm on the queries and keys, which limits the scores. | [11](11_todays_decoders.ipynb) |
+| multi-head latent attention (MLA) | 多头潜在注意力 | All heads' keys and values are made from one short cached vector. | [11](11_todays_decoders.ipynb) |
+| linear attention, state-space model | 线性注意力、状态空间模型 | Layers that keep the past in a state of fixed size, and have no KV cache. | [11](11_todays_decoders.ipynb) |
+
+<!-- zh -->
+
+## 当今的解码器
+
+| 术语 | English | 含义 | 课 |
+| --- | --- | --- | --- |
+| 混合专家 | mixture of experts (MoE) | 含有多个前馈网络（专家）的层，处理每个 token 时只运行其中少数几个。 | [11](11_todays_decoders.ipynb) |
+| 路由器 | router | 为每个 token 给各个专家打分的线性层。 | [11](11_todays_decoders.ipynb) |
+| 激活参数 | active parameters | 处理一个 token 时参与计算的参数。 | [11](11_todays_decoders.ipynb) |
+| 路由坍缩 | router collapse | 少数专家分到了几乎全部的 token。 | [11](11_todays_decoders.ipynb) |
+| 负载均衡损失 | load-balancing loss | 促使路由器均匀使用各个专家的附加损失。 | [11](11_todays_decoders.ipynb) |
+| 前向钩子 | forward hook | 模块算出结果后，PyTorch 以其输出为参数调用的函数。 | [11](11_todays_decoders.ipynb) |
+| 滑动窗口注意力 | sliding-window attention | 每个位置只看得到最近的固定个数的 token。 | [11](11_todays_decoders.ipynb) |
+| QK 归一化 | QK-norm | 作用于查询和键的归一化，用来限制分数的大小。 | [11](11_todays_decoders.ipynb) |
+| 多头潜在注意力 | multi-head latent attention (MLA) | 所有头的键和值都由缓存中的同一个短向量算出。 | [11](11_todays_decoders.ipynb) |
+| 线性注意力、状态空间模型 | linear attention, state-space model | 把前文保存在大小固定的状态里、没有 KV 缓存的层。 | [11](11_todays_decoders.ipynb) |
+"""
+
+# %% [markdown]
+r"""
+## Fine-tuning
+
+| Term | 中文 | Meaning | Lesson |
+| --- | --- | --- | --- |
+| chat template | 对话模板 | The fixed way of joining a conversation's turns into one text. | [12](12_fine_tuning.ipynb) |
+| end-of-turn token | 轮次结束符 | The token that closes a turn, and at which generation stops. | [12](12_fine_tuning.ipynb) |
+| freezing | 冻结 | Keeping a weight fixed: it gets no gradient. | [12](12_fine_tuning.ipynb) |
+| full fine-tuning | 全量微调 | Training the pretrained weights themselves. | [12](12_fine_tuning.ipynb) |
+| LoRA, adapter, rank | 低秩适配、适配器、秩 | LoRA trains two thin matrices, the adapter, beside a frozen weight. The size that they share is the rank. | [12](12_fine_tuning.ipynb) |
+| merging | 合并 | Adding an adapter's update to its weight, and removing the adapter. | [12](12_fine_tuning.ipynb) |
+| catastrophic forgetting | 灾难性遗忘 | The loss of earlier skills during training on something new. | [12](12_fine_tuning.ipynb) |
+| replay | 回放 | Mixing earlier kinds of data into fine-tuning, against forgetting. | [12](12_fine_tuning.ipynb) |
+| gradient accumulation | 梯度累积 | Adding the gradients of several small batches before one step. | [12](12_fine_tuning.ipynb) |
+
+<!-- zh -->
+
+## 微调
+
+| 术语 | English | 含义 | 课 |
+| --- | --- | --- | --- |
+| 对话模板 | chat template | 把对话的各轮拼成一段文本的固定格式。 | [12](12_fine_tuning.ipynb) |
+| 轮次结束符 | end-of-turn token | 标志一轮对话结束的 token，生成到这里停止。 | [12](12_fine_tuning.ipynb) |
+| 冻结 | freezing | 让权重保持不变，不为它计算梯度。 | [12](12_fine_tuning.ipynb) |
+| 全量微调 | full fine-tuning | 直接训练预训练的权重本身。 | [12](12_fine_tuning.ipynb) |
+| 低秩适配、适配器、秩 | LoRA, adapter, rank | LoRA 在冻结的权重旁边训练两个很窄的矩阵，即适配器；两者共有的那一维的大小就是秩。 | [12](12_fine_tuning.ipynb) |
+| 合并 | merging | 把适配器的更新量加到权重上，再去掉适配器。 | [12](12_fine_tuning.ipynb) |
+| 灾难性遗忘 | catastrophic forgetting | 学习新内容时丢失了原有的能力。 | [12](12_fine_tuning.ipynb) |
+| 回放 | replay | 在微调中混入原先类型的数据，以减轻遗忘。 | [12](12_fine_tuning.ipynb) |
+| 梯度累积 | gradient accumulation | 把几个小批次的梯度加起来，再更新一步。 | [12](12_fine_tuning.ipynb) |
+"""
+
+# %% [markdown]
+r"""
+## Fast inference
+
+| Term | 中文 | Meaning | Lesson |
+| --- | --- | --- | --- |
+| memory bandwidth | 内存带宽 | The bytes per second that can be read from memory. | [13](13_fast_inference.ipynb) |
+| memory-bound, compute-bound | 访存受限、计算受限 | The speed is limited by reading memory, or by the arithmetic. | [13](13_fast_inference.ipynb) |
+| throughput, latency | 吞吐量、延迟 | The tokens per second over all texts, and the time that one text waits. | [13](13_fast_inference.ipynb) |
+| online softmax | 在线 softmax | An exact softmax that reads its scores in blocks, as FlashAttention does. | [13](13_fast_inference.ipynb) |
+| quantisation | 量化 | Storing weights as small integers, with a shared float scale. | [13](13_fast_inference.ipynb) |
+| outlier | 离群值 | A value that is far larger than the others that share its scale. | [13](13_fast_inference.ipynb) |
+| speculative decoding, draft | 投机解码、草稿 | The model verifies several guessed tokens, the draft, in one pass. | [13](13_fast_inference.ipynb) |
+| prompt lookup | 提示查找 | Taking the draft from an earlier place in the text. | [13](13_fast_inference.ipynb) |
+| continuous batching | 连续批处理 | A finished text's row in the batch goes at once to a waiting one. | [13](13_fast_inference.ipynb) |
+| paged KV cache | 分页 KV 缓存 | The cache gets its memory in small pages, as the text grows. | [13](13_fast_inference.ipynb) |
+
+<!-- zh -->
+
+## 快速推理
+
+| 术语 | English | 含义 | 课 |
+| --- | --- | --- | --- |
+| 内存带宽 | memory bandwidth | 每秒能从内存读出的字节数。 | [13](13_fast_inference.ipynb) |
+| 访存受限、计算受限 | memory-bound, compute-bound | 速度的瓶颈在于读内存，或者在于计算。 | [13](13_fast_inference.ipynb) |
+| 吞吐量、延迟 | throughput, latency | 所有文本合计每秒得到的 token 数，以及一段文本等待的时间。 | [13](13_fast_inference.ipynb) |
+| 在线 softmax | online softmax | 分块读入分数的精确 softmax，FlashAttention 就采用了它。 | [13](13_fast_inference.ipynb) |
+| 量化 | quantisation | 把权重存成小整数，并共用一个浮点的缩放系数。 | [13](13_fast_inference.ipynb) |
+| 离群值 | outlier | 比共用同一缩放系数的其他值大得多的值。 | [13](13_fast_inference.ipynb) |
+| 投机解码、草稿 | speculative decoding, draft | 模型在一次前向传播中验证猜出的若干 token，即草稿。 | [13](13_fast_inference.ipynb) |
+| 提示查找 | prompt lookup | 从前文中查找出草稿。 | [13](13_fast_inference.ipynb) |
+| 连续批处理 | continuous batching | 一段文本结束后，它在批次中的那一行立即交给等待中的请求。 | [13](13_fast_inference.ipynb) |
+| 分页 KV 缓存 | paged KV cache | 随着文本变长，按小页为缓存分配内存。 | [13](13_fast_inference.ipynb) |
+"""
