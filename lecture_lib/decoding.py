@@ -15,6 +15,7 @@ from lecture_lib.nn.attention import real_tokens
 from lecture_lib.nn.model import DecoderOnly, EncoderDecoder
 
 Drafting = str | DecoderOnly | EncoderDecoder | None
+scorer = Scorer  # a released name, like `pick`
 
 
 @torch.no_grad()
@@ -40,9 +41,9 @@ def generate(
     if temperature is None:
         temperature = 0.0 if top_k is None and top_p is None else 1.0
     generator = None if seed is None else torch.Generator(ids.device).manual_seed(int(seed))
-    scorer = Scorer(model, ids, padding_mask, use_cache, may_change=on_token is not None)
+    score = Scorer(model, ids, padding_mask, use_cache, may_change=on_token is not None)
     sampler = Sampler(temperature, top_k, top_p, generator)
-    next_token = token_source(scorer, sampler, draft, max_new_tokens)
+    next_token = token_source(score, sampler, draft, max_new_tokens)
     if isinstance(model, EncoderDecoder):
         ids, padding_mask = ids.new_full((len(ids), 1), model.start_id), None
     n_prompt = ids.shape[1]

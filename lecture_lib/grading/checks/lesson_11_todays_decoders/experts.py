@@ -71,7 +71,7 @@ def random_layer(batch: int, seq_len: int, width: int, n_experts: int) -> tuple[
 
 
 def by_hand() -> tuple[object, ...]:
-    experts = [Part(f"always {n}", partial(constant, n)) for n in (1, 3, 10)]
+    experts = [Part(f"x → {n}", partial(constant, n)) for n in (1, 3, 10)]
     return torch.ones(1, 1, 1), torch.tensor([[2.0], [1.0], [0.0]]), experts
 
 
