@@ -464,7 +464,7 @@ def similarity(decoder):
     vectors, found = decoder.stack.embed(toy_language.sample(64), torch.arange(10)), []
     for each in decoder.stack.blocks:
         vectors = each(vectors, causal_mask(10))  # (batch, seq_len, d_model)
-        pairs = F.cosine_similarity(vectors[:, :, None], vectors[:, None], dim=-1)  # (batch, 10, 10)
+        pairs = F.cosine_similarity(vectors[:, :, None], vectors[:, None], dim=-1)
         found.append(pairs[:, ~torch.eye(10, dtype=torch.bool)].mean().item())
     return sum(found) / len(found)
 
