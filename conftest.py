@@ -95,6 +95,11 @@ def needs_hub(file):
     return loads_checkpoints(c.source for c in file.nb.cells if c.cell_type == "code")
 
 
+@cache
+def audits(file):
+    return any(" audit(" in c.source for c in file.nb.cells if c.cell_type == "code")
+
+
 def has_marker(item, names):
     return any(item.get_closest_marker(name) for name in names)
 
@@ -104,8 +109,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if is_cell(item) and needs_hub(item.parent):
             item.add_marker("hub")
-            if isinstance(item, ChineseCell):  # the same code on the same checkpoints again
-                item.add_marker(EXHAUSTIVE)
+        if isinstance(item, ChineseCell) and (needs_hub(item.parent) or audits(item.parent)):
+            item.add_marker(EXHAUSTIVE)  # the same long work again, with other labels
     # The long ones first, so that no core waits for them at the end.
     long = {item.path for item in items if has_marker(item, ON_REQUEST)}
     items.sort(key=lambda item: (not is_lesson(item), item.path not in long, not is_cell(item)))

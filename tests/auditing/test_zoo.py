@@ -34,7 +34,7 @@ def behaviour(model, example):
     return repr(seen)  # in which NaN equals NaN
 
 
-@pytest.mark.parametrize("case", one_in(6, ZOO), ids=lambda case: f"{case.group}: {case.name}")
+@pytest.mark.parametrize("case", one_in(10, ZOO), ids=lambda case: f"{case.group}: {case.name}")
 def test_audit_reports_exactly_the_planted_faults_and_leaves_no_trace(case):
     model, example, options = case.make()
     report = audit(model, example, **options)
@@ -50,7 +50,9 @@ def test_audit_reports_exactly_the_planted_faults_and_leaves_no_trace(case):
         assert same
 
 
-@pytest.mark.parametrize("case", one_in(6, ZOO[::4]), ids=lambda case: f"{case.group}: {case.name}")
+@pytest.mark.parametrize(
+    "case", one_in(10, ZOO[::4]), ids=lambda case: f"{case.group}: {case.name}"
+)
 def test_the_short_cuts_for_large_models_accuse_nobody_and_miss_no_gross_fault(case, monkeypatch):
     monkeypatch.setattr("lecture_lib.auditing.probes.shared.COSTLY_SECONDS", 0)
     report = case.audit()

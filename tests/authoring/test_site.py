@@ -28,6 +28,7 @@ def test_a_dead_link_is_an_error(course):
 
 
 @pytest.mark.packaging
+@pytest.mark.exhaustive
 def test_a_warning_fails_the_build_and_nothing_is_lost(course, capsys):
     assert main(["site", "--root", str(course), "--out", str(course / "notebooks")]) == 2
     assert "something other than an earlier site" in capsys.readouterr().err

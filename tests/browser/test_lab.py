@@ -98,6 +98,7 @@ def test_the_chinese_edition_opens_at_its_contents(tmp_path, page):
         follow(page, "English", "Exercises")
 
 
+@pytest.mark.exhaustive
 def test_a_shipped_figure_is_live_before_any_run_and_a_changed_one_shows_its_first_frame(lab, page):
     address, course = lab
     shipped = (course / "notebooks/05_block_assembly.ipynb").read_text(encoding="utf-8")

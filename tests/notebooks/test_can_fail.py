@@ -74,6 +74,7 @@ def test_lesson_1_goes_red_with_the_mask_switched_off(tmp_path):
     assert "AssertionError" in report or "Cell outputs differ" in report
 
 
+@pytest.mark.exhaustive
 def test_a_changed_setting_gives_a_student_a_sentence_and_ci_a_failure(tmp_path):
     copy_course(tmp_path, LESSON)
     notebook = read_notebook(tmp_path / LESSON)
@@ -107,6 +108,7 @@ def test_a_loose_mode_is_refused(tmp_path, option):
     assert status == pytest.ExitCode.USAGE_ERROR and option.split("=")[0] in report
 
 
+@pytest.mark.exhaustive
 def test_a_students_answers_and_scratch_notebooks_fail_nothing(tmp_path):
     copy_course(
         tmp_path, "notebooks", "exercises", "tests/copies.py", "tests/notebooks/test_stored.py"
@@ -126,6 +128,7 @@ def test_a_students_answers_and_scratch_notebooks_fail_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(("options", "outcome"), [([], "SKIPPED"), (["--everything"], "ERROR")])
+@pytest.mark.exhaustive
 def test_without_the_hub_lesson_7_is_skipped_except_in_ci(tmp_path, options, outcome):
     lesson = "notebooks/07_real_models.ipynb"
     write_notebook(
