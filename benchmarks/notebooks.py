@@ -1,7 +1,8 @@
-"""Each notebook's time and peak memory on two cores and on one, as a Markdown table.
+"""Each notebook's time and peak memory, as a Markdown table.
 
 python benchmarks/notebooks.py                  the English lessons and solutions
 python benchmarks/notebooks.py notebooks/00     a smoke run: only paths that start like this
+python benchmarks/notebooks.py --cores 1        as on Binder
 
 Time runs from Run All on a started kernel to the end of the last cell. The first result is the
 first output of any cell. Memory is the kernel's peak resident size, in units of 10^9 bytes.
@@ -87,21 +88,19 @@ def measure(path: Path, n_cores: int) -> Cost:
     return Cost(starts[-1] - starts[0], results[0] - starts[0], peak / 1e9)
 
 
-def row(edition: Edition) -> tuple[list[str], bool]:
+def row(edition: Edition, n_cores: int) -> tuple[list[str], bool]:
     try:
-        two, one = (measure(ROOT / edition.path, n_cores) for n_cores in (2, 1))
+        cost = measure(ROOT / edition.path, n_cores)
     except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
         print(error, file=sys.stderr)
-        return ["–"] * 5 + ["failed to run"], False
+        return ["–"] * 3 + ["failed to run"], False
     seconds, gigabytes = OTHER_BUDGETS.get(edition.name, BUDGET)
     budget = f"{seconds} s, {gigabytes:g} GB"
-    within = two.seconds <= seconds and max(two.gigabytes, one.gigabytes) <= gigabytes
+    within = (cost.seconds <= seconds or n_cores < 2) and cost.gigabytes <= gigabytes
     if edition.kind == "lesson" and edition.name in FIRST_RESULT_S:
         budget += f", first result in {FIRST_RESULT_S[edition.name]} s"
-        within &= max(two.first_result, one.first_result) <= FIRST_RESULT_S[edition.name]
-    cells = [f"{cost.seconds:.1f}" for cost in (two, one)]
-    cells += [f"{cost.gigabytes:.2f}" for cost in (two, one)]
-    cells += [f"{two.first_result:.1f} / {one.first_result:.1f}"]
+        within &= cost.first_result <= FIRST_RESULT_S[edition.name]
+    cells = [f"{cost.seconds:.1f}", f"{cost.gigabytes:.2f}", f"{cost.first_result:.1f}"]
     return [*cells, f"{'within' if within else 'OVER'} {budget}"], within
 
 
@@ -111,6 +110,7 @@ def main() -> int:
     )
     parser.add_argument("starts", nargs="*", default=[""], metavar="PATH")
     parser.add_argument("--language", choices=["en", "zh"], default="en")
+    parser.add_argument("--cores", type=int, default=2)
     args = parser.parse_args()
     chosen = [
         edition
@@ -120,16 +120,14 @@ def main() -> int:
     ]
     if not chosen:
         parser.error(f"No {args.language} lesson's or solution's path starts with {args.starts}.")
-    n_cores = len(psutil.Process().cpu_affinity()) if CAN_PIN else os.cpu_count()
-    machine = f"{platform.system()} {platform.machine()}, {n_cores} cores"
+    machine = f"{platform.system()} {platform.machine()}, {args.cores} cores"
     print(
         f"{machine}, Python {platform.python_version()}, torch {version('torch')}; one run each\n"
     )
-    print("| Notebook | s, 2 cores | s, 1 core | GB, 2 cores | GB, 1 core ", end="")
-    print("| First result in s, 2 cores / 1 | Budget |\n" + "| --- " * 7 + "|")
+    print("| Notebook | Seconds | GB | First result, s | Budget |\n" + "| --- " * 5 + "|")
     all_within = True
     for edition in chosen:
-        cells, within = row(edition)
+        cells, within = row(edition, args.cores)
         print(f"| {' | '.join([edition.path.removesuffix('.ipynb'), *cells])} |", flush=True)
         all_within &= within
     return 0 if all_within else 1
