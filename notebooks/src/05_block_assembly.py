@@ -519,7 +519,7 @@ Now we compare the three positional encodings, in models of one block. We also t
 
 # %% tags=["reveal", "varies"]
 def loss_with(positions, n_layers):
-    candidate = fit(small_model(n_layers, positions=positions), toy_language.sample, 400, 32)
+    candidate = fit(small_model(n_layers, positions=positions), toy_language.sample, 200, 32)
     return next_token_loss(candidate(toy_language.sentences()), toy_language.sentences()).item()
 
 
@@ -731,7 +731,7 @@ As in lesson 1, set `MY_TEXT` to any plain-text file from 400 characters to 10 M
 
 # %% tags=["varies"]
 MY_TEXT = None
-STEPS = 600
+STEPS = 400
 
 my_text = load_text(MY_TEXT) if MY_TEXT else python_documentation()
 if MY_TEXT:

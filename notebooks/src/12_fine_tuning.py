@@ -11,7 +11,7 @@ In about an hour you will be able to:
 - measure what a model has learned and what it has forgotten;
 - fine-tune on your own data, and save a checkpoint that `transformers` loads.
 
-**This lesson needs a download**: Pythia-70m, 170 MB, which lesson 7 also uses. If you cannot reach the Hugging Face hub, set `HF_ENDPOINT` to a mirror before you start JupyterLab, or set `CHECKPOINT` to a local folder. The exercises need no download. All the training takes about two minutes.
+**This lesson needs a download**: Pythia-70m, 170 MB, which lesson 7 also uses. If you cannot reach the Hugging Face hub, set `HF_ENDPOINT` to a mirror before you start JupyterLab, or set `CHECKPOINT` to a local folder. The exercises need no download. All the training takes two to three minutes.
 
 <!-- zh -->
 
@@ -26,7 +26,7 @@ In about an hour you will be able to:
 - 测量模型学到了什么，又遗忘了什么；
 - 用自己的数据微调，并保存成 `transformers` 能加载的检查点。
 
-**本课需要下载模型**：Pythia-70m，170 MB，第 7 课也用过它。如果无法访问 Hugging Face 模型仓库，请在启动 JupyterLab 之前把 `HF_ENDPOINT` 设为镜像站地址，或者把 `CHECKPOINT` 改为本地文件夹。练习不需要下载。全部训练大约需要两分钟。
+**本课需要下载模型**：Pythia-70m，170 MB，第 7 课也用过它。如果无法访问 Hugging Face 模型仓库，请在启动 JupyterLab 之前把 `HF_ENDPOINT` 设为镜像站地址，或者把 `CHECKPOINT` 改为本地文件夹。练习不需要下载。全部训练需要两到三分钟。
 """
 
 # %%
