@@ -36,18 +36,18 @@ def unmasked_gpt2() -> Any:
 
 def subjects(small: bool) -> Iterator[tuple[str, Callable[[], Any], tuple[int, int], int, str]]:
     """(name, builder, the example's shape, repeats, target)."""
-    yield "2 layers, width 32", lambda: make_decoder(64, width=32), (2, 16), 5, "2 s"
+    yield "2 layers, d_model 32", lambda: make_decoder(64, width=32), (2, 16), 5, "2 s"
     if not small:
-        yield "2 layers, width 64", lambda: make_decoder(64), (4, 32), 5, "2 s"
+        yield "2 layers, d_model 64", lambda: make_decoder(64), (4, 32), 5, "2 s"
         yield "The same, no mask", lambda: make_decoder(64, causal=False), (4, 32), 5, "2 s"
         yield (
-            "12 layers, width 32",
+            "12 layers, d_model 32",
             lambda: make_decoder(64, width=32, n_layers=12),
             (2, 16),
             5,
             "2 s",
         )
-        yield "2 layers, width 64", lambda: make_decoder(64, context_length=512), (2, 512), 1, ""
+        yield "2 layers, d_model 64", lambda: make_decoder(64, context_length=512), (2, 512), 1, ""
         yield "GPT-2, lecture_lib", lambda: load_pretrained(GPT2), (2, 16), 3, "20 s"
         yield "GPT-2, no mask", unmasked_gpt2, (2, 16), 1, ""
         yield "GPT-2, transformers", their_gpt2, (2, 16), 3, "20 s"

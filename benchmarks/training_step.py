@@ -78,7 +78,7 @@ def main() -> None:
         use_kernels(ours)
         seconds = alternate({name: trainer(models[name], batches) for name in models}, rounds)
         print_row(
-            f"{n_layers} layers, width {width}, batch {batch} × {n_tokens}, {order}-norm",
+            f"{n_layers} layers, d_model {width}, batch {batch} × {n_tokens}, {order}-norm",
             summary([1000 * s / n_steps for s in seconds["peer"]], ".1f"),
             *(summary(ratios(seconds[name], seconds["peer"])) for name in ("fast", "plain")),
         )
