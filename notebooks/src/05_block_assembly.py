@@ -530,9 +530,10 @@ encodings = {
     tr("none, 1 block", "无，1 个块"): ("none", 1),
     tr("none, 2 blocks", "无，2 个块"): ("none", 2),
 }
-excess = measure(lambda loss: loss - toy_language.entropy(), over_seeds(loss_with, encodings, SEEDS))
+final_losses = over_seeds(loss_with, encodings, SEEDS)
+excess = measure(lambda loss: loss - toy_language.entropy(), final_losses)
 
-plot_bars(excess, xlabel=tr("loss above the entropy floor; a dot for each seed", "损失比熵下限高出多少，每个点是一个种子"), ylabel=tr("positional encoding", "位置编码"))
+plot_bars(excess, xlabel=tr("loss above the floor; a dot for each seed", "损失比熵下限高出多少，每个点是一个种子"), ylabel=tr("positional encoding", "位置编码"))
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。
@@ -739,7 +740,8 @@ if MY_TEXT:
 mine = Corpus(my_text)
 
 torch.manual_seed(SEEDS[0])
-my_model = make_decoder(len(mine.vocabulary), width=64, context_length=48, positions="rotary", **LLAMA_STYLE)
+design = {"width": 64, "context_length": 48, "positions": "rotary"}
+my_model = make_decoder(len(mine.vocabulary), **design, **LLAMA_STYLE)
 fit(my_model, lambda n: mine.batch(n, 48), STEPS, batch_size=8, lr=5e-3)
 
 unseen = mine.batch(256, min(48, len(mine.held_out)), held_out=True)
@@ -829,7 +831,8 @@ unfamiliar = Cell(32, 4)
 
 def as_ours(norm, order):
     ours = make_block(32, 4, norm=norm, order=order, ffn="gelu")
-    ours.attention.output, ours.ffn.up, ours.ffn.down = unfamiliar.w_out, unfamiliar.w1, unfamiliar.w2
+    ours.attention.output = unfamiliar.w_out
+    ours.ffn.up, ours.ffn.down = unfamiliar.w1, unfamiliar.w2
     for n, part in enumerate([ours.attention.query, ours.attention.key, ours.attention.value]):
         third = slice(32 * n, 32 * n + 32)  # w_in is three matrices in one // w_in 是三个矩阵拼成的
         part.weight = nn.Parameter(unfamiliar.w_in.weight[third])
