@@ -43,6 +43,7 @@ def answer(page, name, code):
     return cell.locator(".jp-OutputArea")
 
 
+@pytest.mark.exhaustive
 def test_a_student_runs_lesson_1_plays_and_is_marked(lab, page):
     from playwright.sync_api import expect
 

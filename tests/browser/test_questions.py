@@ -12,7 +12,6 @@ from lecture_lib.authoring.site.questions import rules_of
 from lecture_lib.grading.arrays import read_numbers
 from lecture_lib.grading.registry import all_exercises, exercises_in
 from lecture_lib.grading.values import ChoiceExercise, MaskExercise, ValueExercise
-from tests.sampled import exhaustive
 
 pytestmark = pytest.mark.browser
 # Fills in a form and sends it. Returns what the page then shows, beside how it would show `html`.
@@ -56,7 +55,8 @@ def answers_to(exercise):
     return pairs + [(text, text) for text in as_text]
 
 
-@pytest.mark.parametrize("language", ["en", exhaustive("zh")])
+@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.exhaustive
 def test_verdict_mistake_words_and_hints_are_checks(site, address, page, language):
     set_language(language)
     folder, n_answers = "zh/exercises" if language == "zh" else "exercises", 0

@@ -47,10 +47,12 @@ def test_blank(pool, notebook):
 
 
 @each_notebook
+@pytest.mark.exhaustive
 def test_solved_without_its_first_cell(pool, notebook):
     assert_all(pool, notebook, code(notebook, True)[1:], "passed")
 
 
 @each_notebook
+@pytest.mark.exhaustive
 def test_solved_with_its_cells_reversed_and_a_blank_copy_below(pool, notebook):
     assert_all(pool, notebook, code(notebook, True)[::-1] + code(notebook, False), "passed")

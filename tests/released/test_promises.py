@@ -74,6 +74,7 @@ BREAKS = {
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_each_kind_of_break_goes_red(tmp_path):
     copy_course(tmp_path, "lecture_lib", "tests/released", "tests/marking", "tests/copies.py")
     for file, old, new in BREAKS.values():

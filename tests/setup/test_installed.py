@@ -16,7 +16,6 @@ from lecture_lib.authoring.notebooks.build import read_notebook, write_notebook
 from lecture_lib.authoring.notebooks.catalog import built_editions
 from lecture_lib.cli import main
 from tests.copies import ROOT, commit_all, copy_course
-from tests.sampled import exhaustive
 
 pytestmark = pytest.mark.packaging
 PARTS = [
@@ -65,7 +64,8 @@ def as_git_url(source, _):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [as_wheel, exhaustive(as_git_url)])
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+@pytest.mark.exhaustive
 def test_init_gives_a_course_that_runs(tmp_path, package):
     source = copy_course(tmp_path / "source", *PARTS)
     shipped = built_editions(source)
