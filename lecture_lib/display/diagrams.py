@@ -91,6 +91,17 @@ def draw_step(ax: Axes, step: Picture, bottom: float) -> float:
     return plus + 1.8 * ROW
 
 
+def step_in_words(step: Picture) -> str:
+    boxes = [step.before, " + ".join(step.sublayers), step.behind]
+    branch = tr(", then ", "、").join(filter(None, boxes))
+    added = tr(
+        f"the branch runs {branch}, and its result is added to the residual path",
+        f"支路依次经过 {branch}，结果加到残差通路上",
+    )
+    normed = tr(f"; the sum goes through {step.on_path}", f"，相加之后再经过 {step.on_path}")
+    return added + (normed if step.on_path else "")
+
+
 def plot_steps(steps: Sequence[Picture], title: str) -> Figure:
     """Any block, from bottom to top. The thick line is the residual path."""
     figure, (ax,) = new_figure()
@@ -106,4 +117,10 @@ def plot_steps(steps: Sequence[Picture], title: str) -> Figure:
     ax.axis("off")
     figure.set_size_inches(BESIDE + 3.0, top + 1.0)
     figure.suptitle(title)
+    words = [
+        tr(f"Step {number}: {step_in_words(step)}.", f"第 {number} 步：{step_in_words(step)}。")
+        for number, step in enumerate(steps, start=1)
+    ]
+    opening = tr(f"A diagram of a block, {title}.", f"一个块的结构图，{title}。")
+    figure.set_label(" ".join(" ".join([opening, *words]).split()))
     return figure
