@@ -18,6 +18,7 @@ dependencies:
   - tokenizers>=0.20,<0.24
   - psutil>=5.9,<8
   - charset-normalizer>=3.4,<4
+  - python-calamine>=0.4,<0.12
   - traitlets>=5.13,<6
   - jinja2>=3.1,<4
   - markupsafe>=2.1,<4
