@@ -1,9 +1,10 @@
 """The language of feedback, figure labels and messages meant for students."""
 
 import sys
+from functools import cache
 from typing import Any
 
-from lecture_lib.cell_errors import advice_after
+from lecture_lib.cell_errors import Adviser
 
 LANGUAGES = ("en", "zh")
 _language = "en"
@@ -19,13 +20,13 @@ def set_language(language: str) -> None:
         raise ValueError(f"language must be one of {list(LANGUAGES)}, not {language!r}.")
     _language = language
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell is not None and advise not in shell.events.callbacks["post_run_cell"]:
-        shell.events.register("post_run_cell", advise)
+    if shell is not None:
+        advise_in(shell)
 
 
-def advise(result: Any) -> None:
-    for advice in advice_after(result):
-        print("⚠", tr(*advice))
+@cache
+def advise_in(shell: Any) -> Adviser:
+    return Adviser(shell, lambda advice: print("⚠", tr(*advice)))
 
 
 def get_language() -> str:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from lecture_lib.cell_errors import FAILED_CELLS
+from lecture_lib.cell_errors import leftover_advice
+from lecture_lib.earlier_values import leftover_in
 from lecture_lib.grading.functions import ENDLESS, refuse_shortcut
 from lecture_lib.grading.open_ended import DesignExercise
 from lecture_lib.grading.registry import find_exercise
@@ -29,6 +30,8 @@ PATIENCE_FOR_A_MODEL_S = 20.0  # a right decoder with many modules needs a tenth
 def check(exercise_id: str, answer: Any) -> Result:
     """Judge an answer by its behaviour. The result has .status, .mistake and .message."""
     is_model = isinstance(find_exercise(exercise_id), DesignExercise)
+    if name := leftover_in(exercise_id, answer):
+        return verdict(FAILED, tr(*leftover_advice(name)))
     return check_within(PATIENCE_FOR_A_MODEL_S if is_model else PATIENCE_S, exercise_id, answer)
 
 
@@ -45,12 +48,6 @@ def check_within(seconds: float | None, exercise_id: str, answer: Any) -> Result
             line = failing_line(error)
             where: list[str | Exhibit] = [line.pointer(), *line.exhibit()] if line else []
             result = verdict(FAILED, tr(*ENDLESS.advice), *where, mistake=ENDLESS.id)
-    elif exercise_id in FAILED_CELLS:
-        advice = tr(
-            f"The cell that sets `{exercise_id}` did not run. ",
-            f"给 `{exercise_id}` 赋值的单元格出错了。",
-        )
-        result = verdict(FAILED, advice + tr(*FAILED_CELLS[exercise_id]))
     else:
         advice = tr(
             f"Fill in `{exercise_id}`, then run its cell and the check again.",

@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from html import escape
 from typing import Any
 
-from lecture_lib.cell_errors import FAILED_CELLS
+from lecture_lib.cell_errors import leftover_advice
 from lecture_lib.display.tables import Table
+from lecture_lib.earlier_values import LEFTOVERS, leftover_in
 from lecture_lib.grading.arrays import columns
 from lecture_lib.grading.checking import check
 from lecture_lib.grading.exercise import Exercise
@@ -22,7 +23,9 @@ class ProgressTable(Table):
         exercises: Sequence[Exercise],
         results: Mapping[str, Result],
         unrun: Collection[str] = (),
+        leftovers: Mapping[str, str] | None = None,  # for an answer, the name with an earlier value
     ) -> None:
+        leftovers = leftovers or {}
         rows, n_passed = [], 0
         for exercise in exercises:
             result = results.get(exercise.id, Result(NOT_ATTEMPTED, None, ""))
@@ -31,6 +34,8 @@ class ProgressTable(Table):
             status = status_label(result.status)
             if exercise.id in unrun:
                 status = tr("… not run", "… 未运行")
+            if exercise.id in leftovers:
+                status = tr("⚠ not checked", "⚠ 未检查")
             rows.append([label, exercise.id, status, mistake])
             n_passed += result.status == PASSED
         header = tr("Exercise|Answer|Status|Mistake", "练习|答案的名字|状态|错误").split("|")
@@ -46,6 +51,8 @@ class ProgressTable(Table):
                 f"内核启动之后，有 {len(unrun)} 题的单元格还没有运行过，所以这里看不到它们的答案。"
                 "请选择 Run ▸ Run All Cells。",
             )
+        for name in dict.fromkeys(leftovers.values()):
+            self.summary += tr(" ", "") + tr(*leftover_advice(name)).replace("`", "")
 
     def __repr__(self) -> str:
         rows = [self.header, *self.rows]
@@ -61,7 +68,10 @@ class ProgressTable(Table):
 
 
 def progress_table(
-    notebook: str, results: Mapping[str, Result], unrun: Collection[str] = ()
+    notebook: str,
+    results: Mapping[str, Result],
+    unrun: Collection[str] = (),
+    leftovers: Mapping[str, str] | None = None,
 ) -> ProgressTable:
     """A row for each of the notebook's exercises.
 
@@ -72,14 +82,15 @@ def progress_table(
         known = ", ".join(dict.fromkeys(exercise.notebook for exercise in all_exercises()))
         raise ValueError(f"There is no exercise notebook {notebook!r}. There are: {known}.")
     shown = [e for e in exercises if e.id in results or not e.added_later]
-    return ProgressTable(shown, results, unrun)
+    return ProgressTable(shown, results, unrun, leftovers)
 
 
 def progress(notebook: str, answers: Mapping[str, Any]) -> ProgressTable:
     """Check every answer as it now stands: `progress("01_causal_mask", globals())`."""
     exercises = exercises_in(notebook)
-    unrun = [e.id for e in exercises if e.id not in answers and e.id not in FAILED_CELLS]
+    unrun = [e.id for e in exercises if e.id not in answers and e.id not in LEFTOVERS]
     if unrun == [e.id for e in exercises if e.added_later]:  # an earlier release's notebook
         exercises, unrun = [e for e in exercises if not e.added_later], []
     results = {e.id: check(e.id, answers.get(e.id)) for e in exercises}
-    return progress_table(notebook, results, unrun)
+    leftovers = {e.id: name for e in exercises if (name := leftover_in(e.id, answers.get(e.id)))}
+    return progress_table(notebook, results, unrun, leftovers)
