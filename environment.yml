@@ -32,7 +32,7 @@ dependencies:
   - jupytext>=1.16,<2
   - nbclient>=0.10,<0.12
   - ipykernel>=6.29,<8
-  - transformers>=5,<6
+  - transformers>=5.1,<6
   - pyyaml>=6,<7
   - pip
   - pip:

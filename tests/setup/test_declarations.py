@@ -64,3 +64,14 @@ def test_every_import_of_the_library_and_the_notebooks_is_declared():
 
 def test_the_launcher_needs_only_the_standard_library():
     assert set(imported_by(ROOT / "course.py")) <= sys.stdlib_module_names
+
+
+def test_transformers_can_build_every_family_that_the_exercises_name():
+    assert "5.0.0" not in bounds(["lab"])["transformers"]  # it cannot build exaone4
+
+
+def test_the_documented_installs_bring_what_the_lessons_import():
+    for guide in ("docs/students.md", "docs/students.zh.md"):
+        text = (ROOT / guide).read_text(encoding="utf-8")
+        lines = re.findall(r"pip install [^`]*(?:\.whl|git\+)[^`]*", text)
+        assert len(lines) == 2 and all("[lab]" in line for line in lines)
