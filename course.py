@@ -23,14 +23,17 @@ import signal
 import subprocess
 import sysconfig
 import tomllib
+from importlib import import_module
 from importlib.metadata import Distribution
-from pathlib import Path
+from pathlib import Path, PurePath
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 UNFINISHED = VENV / "install-unfinished"  # exists from the start of an install to its end
 TORCH = "torch==2.13.0"  # the tested release
+WINDOWS_TORCH = "torch==2.14.1"  # the paths inside 2.13.0 leave our folder only 66 characters
+LONGEST_WINDOWS_FOLDER = 97  # JupyterLab's deepest file then has the 259 that Windows allows
 TORCH_CPU_SITE = "https://download.pytorch.org/whl/cpu"
 MAX_WORKERS = 4  # a worker may hold a real model
 IS_SOUND = "import sys; assert sys.prefix != sys.base_prefix and sys.version_info >= (3, 11)"
@@ -89,17 +92,55 @@ def venv_has(condition: str) -> bool:
         return False
 
 
+def packages_in(record: Path) -> list[str]:
+    listed = Distribution.at(record).read_text("RECORD") or ""
+    return re.findall(r"^([\w-]+)/__init__\.py(?=,)", listed, flags=re.MULTILINE)
+
+
 def half_installed() -> list[Path]:
     """The records of packages in .venv that lack files. pip would take them for installed."""
     broken = []
     for pattern in ("lib/*/site-packages/*.dist-info", "Lib/site-packages/*.dist-info"):
         for record in VENV.glob(pattern):
-            listed = Distribution.at(record).read_text("RECORD") or ""
-            top_files = re.findall(r"^[\w-]+/__init__\.py(?=,)", listed, flags=re.MULTILINE)
-            finished = listed and (record / "INSTALLER").exists()  # written after the files
-            if not finished or not all((record.parent / file).exists() for file in top_files):
+            code = [record.parent / name / "__init__.py" for name in packages_in(record)]
+            listed = Distribution.at(record).read_text("RECORD")
+            # pip writes INSTALLER after all the files.
+            if not listed or not all(path.exists() for path in [record / "INSTALLER", *code]):
                 broken.append(record)
     return broken
+
+
+def remove_half_installed() -> None:
+    """Their code goes too, since pip would mix it with that of the release that it installs."""
+    while records := half_installed():
+        for record in records:
+            named = (Distribution.at(record).read_text("top_level.txt") or "").split()
+            for name in {record.name.partition("-")[0], *named, *packages_in(record)}:
+                if name.isidentifier() and (record.parent / name / "__init__.py").exists():
+                    shutil.rmtree(record.parent / name)
+            shutil.rmtree(record)
+
+
+def windows_allows_long_paths() -> bool:
+    registry = import_module("winreg")
+    settings = r"SYSTEM\CurrentControlSet\Control\FileSystem"
+    try:
+        with registry.OpenKey(registry.HKEY_LOCAL_MACHINE, settings) as key:
+            return bool(registry.QueryValueEx(key, "LongPathsEnabled")[0])
+    except OSError:
+        return False
+
+
+def require_short_path(folder: PurePath) -> None:
+    """Otherwise pip would download everything, and fail while it unpacks."""
+    length = len(str(folder).encode("utf-16-le", "surrogatepass")) // 2  # as Windows counts
+    if length > LONGEST_WINDOWS_FOLDER and not windows_allows_long_paths():
+        sys.exit(
+            f"The path of this folder has {length} characters, and on Windows the install needs "
+            f"one of at most {LONGEST_WINDOWS_FOLDER}: {folder}\n"
+            "Move the folder to a shorter path, such as C:\\course, and run the same command "
+            "there. If it has a .venv, delete that first. Or enable long paths in Windows."
+        )
 
 
 def require_torch_wheels() -> None:
@@ -119,7 +160,7 @@ def require_torch_wheels() -> None:
 def torch_choices(system: str) -> list[list[str]]:
     """pip's arguments for a CPU build of torch, best first. Only Linux defaults to CUDA."""
     if system != "linux":
-        return [[TORCH]]
+        return [[WINDOWS_TORCH if system == "win32" else TORCH]]
     promptly = ["--retries", "1", "--timeout", "10"]
     return [[f"{TORCH}+cpu"], [f"{TORCH}+cpu", "--index-url", TORCH_CPU_SITE, *promptly]]
 
@@ -136,7 +177,8 @@ def install_torch() -> None:
     if sys.platform == "linux":
         say("That may be several GB. environment.yml offers a small one through conda.")
     in_bounds = next(line for line in requirements([]) if line.startswith("torch"))
-    if not pip_install(TORCH, hide_errors=True) and not pip_install(in_bounds):
+    has_tested = sys.platform == "linux" and pip_install(TORCH, hide_errors=True)
+    if not has_tested and not pip_install(in_bounds):
         sys.exit(
             "PyTorch could not be installed. If pip found no matching distribution and the network "
             f"works, there is none for Python {platform.python_version()} on "
@@ -159,6 +201,8 @@ def prepare_venv(extras: list[str]) -> None:
     lacking = unmet(PYTHON, wanted)
     if lacking == [] and not UNFINISHED.exists() and not half_installed():
         return
+    if sys.platform == "win32":
+        require_short_path(ROOT)
     if lacking is None or "torch" in lacking:
         require_torch_wheels()
     if lacking:
@@ -168,8 +212,7 @@ def prepare_venv(extras: list[str]) -> None:
     if not venv_has(IS_SOUND) and not succeeds(*make):
         sys.exit(f"Could not create {VENV}. Is the folder writable, and is there free space?")
     UNFINISHED.touch()
-    for record in half_installed():
-        shutil.rmtree(record)
+    remove_half_installed()
     has_pip = venv_has("from importlib.metadata import version; version('pip')")
     if not has_pip and not succeeds(PYTHON, "-m", "ensurepip", "--default-pip"):
         sys.exit("Could not set up pip. On Debian or Ubuntu: sudo apt install python3-venv")

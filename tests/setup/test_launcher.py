@@ -4,7 +4,9 @@ import shutil
 import sys
 import sysconfig
 import venv
-from pathlib import Path
+from contextlib import nullcontext
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import packaging
 import pytest
@@ -95,6 +97,60 @@ def test_a_half_installed_package_is_installed_again(pip_calls, lost):
     pip_calls.clear()
     course.prepare_venv(["lab"])
     assert "torch==2.13.0" in pip_calls[0]
+
+
+def test_the_code_of_a_half_installed_torch_is_not_left_to_mix_with_the_next(pip_calls):
+    """As pip leaves torch 2.13.0 on Windows: it stops at the licences, before RECORD."""
+    folder = course.VENV / "Lib/site-packages"
+    record, other = add_package(folder, "torch", "2.13.0", False), add_package(folder, "numpy")
+    (record / "RECORD").unlink()
+    (record / "top_level.txt").write_text("torch\ntorchgen\n..\n", encoding="utf-8")
+    (folder / "torchgen").mkdir()
+    (folder / "torchgen/__init__.py").touch()
+    course.remove_half_installed()
+    assert {path.name for path in folder.iterdir()} == {"numpy", other.name}
+
+
+@pytest.mark.parametrize(
+    ("name", "long_paths", "is_refused"),
+    [
+        ("a" * 94, 0, False),
+        ("课" * 94, 0, False),
+        ("a" * 95, 0, True),
+        ("a" * 93 + "🎓", 0, True),  # two of Windows' characters
+        ("a" * 95, None, True),
+        ("a" * 95, 1, False),
+    ],
+)
+def test_on_windows_too_deep_a_folder_is_refused_before_anything_is_made(
+    pip_calls, monkeypatch, name, long_paths, is_refused
+):
+    def query(_key, _name):
+        if long_paths is None:
+            raise FileNotFoundError
+        return long_paths, 4
+
+    registry = SimpleNamespace(
+        HKEY_LOCAL_MACHINE=0, OpenKey=lambda *_: nullcontext(), QueryValueEx=query
+    )
+    monkeypatch.setitem(sys.modules, "winreg", registry)
+    monkeypatch.setattr(course, "requirements", lambda _: [])
+    monkeypatch.setattr(course, "unmet", lambda *_: None)
+    monkeypatch.setattr(course, "require_torch_wheels", lambda: sys.exit("it went on"))
+    monkeypatch.setattr(course, "ROOT", PureWindowsPath("C:/", name))
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(SystemExit, match="98 characters.* 97" if is_refused else "it went on"):
+        course.prepare_venv(["lab"])
+    assert not pip_calls and not course.VENV.exists()
+
+
+def test_windows_never_asks_for_the_torch_with_long_paths(monkeypatch):
+    tried = []
+    monkeypatch.setattr(course, "pip_install", lambda *words, **_: tried.append(words[-1]))
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(SystemExit):
+        course.install_torch()
+    assert tried[0] == "torch==2.14.1" and course.TORCH not in tried
 
 
 def test_a_venv_made_by_hand_is_only_added_to(pip_calls):
