@@ -17,7 +17,7 @@ from lecture_lib.authoring.handouts.launch_urls import (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", nargs="?", help="the public repository; by default, origin")
     parser.add_argument("--hub", metavar="URL", help="a JupyterHub with nbgitpuller, not Binder")
-    parser.add_argument("--colab", action="store_true", help="add Colab's badge and install cell")
+    parser.add_argument("--colab", action="store_true", help="add Colab's badge and its copies")
     parser.add_argument("--ref", help="the branch to open; by default, the repository's default")
     parser.add_argument("--remove", action="store_true", help="take the badges out again")
     parser.add_argument("--root", type=Path, default=Path(), help="the course folder")
@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> int:
         where = f", branch {ref}" if (ref := launcher.ref or launcher.colab_ref) else ""
         where += f", folder {launcher.folder}" if launcher.folder else ""
         print(f"Once they are pushed, the badges open {launcher.repository}{where}.")
+        if launcher.colab_ref:
+            print("Colab opens the copies in colab/. Run this again whenever a notebook changes.")
         if launcher.folder and args.url and not args.ref:
             print("If that folder is a part of the branch's name, say so with --ref.")
         if not launcher.hub and (launcher.folder or not (args.root / "environment.yml").exists()):

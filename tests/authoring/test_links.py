@@ -1,13 +1,18 @@
+import re
 import shutil
 import subprocess
 from urllib.parse import parse_qs, urlsplit
 
+import nbformat
 import pytest
 
+from lecture_lib.authoring.handouts.colab_copies import colab_copy
 from lecture_lib.authoring.handouts.launch_urls import Launcher, repository_address
 from lecture_lib.authoring.notebooks.build import read_notebook
+from lecture_lib.authoring.notebooks.catalog import LINK, Edition, built_editions
 from lecture_lib.cli import main
 from tests.authoring.edits import replace_in, snapshot
+from tests.copies import ROOT
 
 URL = "https://github.com/OWNER/REPO"
 
@@ -136,7 +141,9 @@ def test_a_link_that_would_open_something_else_is_refused(course, arguments):
 def test_colab_gets_a_badge_and_a_first_cell_that_does_nothing_elsewhere(course, runs, capsys):
     before = snapshot(course)
     assert links(course, f"{URL}.git/tree/spring/decoder", "--colab") == 0
-    assert "/github/OWNER/REPO/blob/spring/decoder/notebooks/01_one.ipynb)" in badge_of(course)
+    assert "/github/OWNER/REPO/blob/spring/decoder/colab/notebooks/01_one.ipynb)" in badge_of(
+        course
+    )
     for path in course.rglob("*.ipynb"):
         install = next(cell.source for cell in read_notebook(path).cells if "outputs" in cell)
         assert f"git+{URL}.git@spring#subdirectory=decoder" in install and "--no-deps" in install
@@ -146,3 +153,40 @@ def test_colab_gets_a_badge_and_a_first_cell_that_does_nothing_elsewhere(course,
     assert main(["build", "--root", str(course)]) == 0 and runs == []
     assert links(course, "--remove") == 0
     assert snapshot(course) == before
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_colabs_copy_gives_no_result_away_and_its_links_lead_to_other_copies(language):
+    here, course = Edition("01_causal_mask", "lesson", language), built_editions(ROOT)
+    lesson = read_notebook(ROOT / here.path)
+    copy = nbformat.reads(colab_copy(lesson, here, course, Launcher(URL, colab_ref="main")), 4)
+    nbformat.validate(copy)
+    start = "https://colab.research.google.com/github/OWNER/REPO/blob/main/colab/"
+    seen = set()
+    for ours, theirs in zip(lesson.cells, copy.cells, strict=True):
+        tags = set(ours.metadata.get("tags", []))
+        seen |= tags
+        if ours.cell_type == "markdown":
+            wanted = [
+                here.follow(link["path"]) for link in LINK.finditer(ours.source) if link["path"]
+            ]
+            assert re.findall(rf"\]\({start}(.*?)\)", theirs.source) == wanted
+            continue
+        assert theirs.outputs == ([] if tags & {"reveal", "claims"} else ours.outputs)
+        is_form = theirs.metadata.get("cellView") == "form" and theirs.source.startswith("#@title ")
+        assert is_form == ("claims" in tags)
+        assert theirs.source.split("\n")[1:] == ours.source.split("\n")[1:]
+    assert seen >= {"reveal", "claims", "navigation"}
+
+
+def test_a_colab_copy_that_someone_edited_is_neither_replaced_nor_removed(course, capsys):
+    assert links(course, URL, "--colab") == links(course, URL, "--colab") == 0
+    assert "Changed 0 files" in capsys.readouterr().out
+    edited = course / "colab/notebooks/01_one.ipynb"
+    notebook = read_notebook(edited)
+    notebook.cells[-1].source = "My own notes"
+    nbformat.write(notebook, edited)
+    before = snapshot(course)
+    assert links(course, URL, "--colab", "--ref", "spring") == 2 and snapshot(course) == before
+    assert links(course, "--remove") == 0
+    assert [path for path in (course / "colab").rglob("*") if path.is_file()] == [edited]

@@ -1,13 +1,16 @@
 """Putting launch badges into the notebooks and the READMEs, and taking them out."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import nbformat
+from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from lecture_lib.authoring.handouts.launch_urls import Launcher
+from lecture_lib.authoring.handouts.colab_copies import colab_copy, earlier_copies
+from lecture_lib.authoring.handouts.launch_urls import COLAB_FOLDER, Launcher
 from lecture_lib.authoring.notebooks.build import LAUNCH_TAG, is_launch_cell, read_notebook, title
 from lecture_lib.authoring.notebooks.catalog import Edition, built_editions
 from lecture_lib.files import write_atomically
@@ -17,20 +20,19 @@ HEADERS = {"en": "| Notebook | Open | Exercises |", "zh": "| 笔记本 | 打开 
 OPENING, CLOSING = "<!-- launch -->", "<!-- /launch -->"
 
 
-def notebook_with_badge(root: Path, edition: Edition, launcher: Launcher | None) -> str | None:
-    """The notebook's new text, or None if its badge is right already."""
-    notebook = read_notebook(root / edition.path)
+def set_badge(notebook: NotebookNode, edition: Edition, launcher: Launcher | None) -> bool:
+    """Returns False if its badge was right already."""
     cells = []
     if launcher:
         cells.append(new_markdown_cell(launcher.badge(edition.path), id=LAUNCH_TAG))
     if launcher and launcher.colab_ref:
         cells.append(new_code_cell(launcher.colab_install(edition.language), id="launch-colab"))
     if [c.source for c in notebook.cells if is_launch_cell(c)] == [c.source for c in cells]:
-        return None
+        return False
     for cell in cells:
         cell.metadata.update(tags=[LAUNCH_TAG], slideshow={"slide_type": "skip"})
     notebook.cells = cells + [cell for cell in notebook.cells if not is_launch_cell(cell)]
-    return nbformat.writes(notebook) + "\n"
+    return True
 
 
 def badge_table(root: Path, course: list[Edition], language: str, launcher: Launcher) -> list[str]:
@@ -66,7 +68,18 @@ def readme_with_table(path: Path, table: list[str]) -> str | None:
 def write_badges(root: Path, launcher: Launcher | None) -> list[str]:
     """With no launcher, remove them. Returns the files changed; after an error, none is."""
     course = built_editions(root)
-    texts = {edition.path: notebook_with_badge(root, edition, launcher) for edition in course}
+    texts: dict[str, str | None] = {}
+    copies = earlier_copies(root)
+    for edition in course:
+        notebook, name = read_notebook(root / edition.path), f"{COLAB_FOLDER}/{edition.path}"
+        if set_badge(notebook, edition, launcher):
+            texts[edition.path] = nbformat.writes(notebook) + "\n"
+        if launcher and launcher.colab_ref:
+            if not copies.pop(name, True):
+                raise ValueError(f"{root / name} has been edited. Move it away, and try again.")
+            new = colab_copy(notebook, edition, course, launcher)
+            if not (root / name).exists() or (root / name).read_text(encoding="utf-8") != new:
+                texts[name] = new
     for language, name in READMES.items():
         if (root / name).exists():
             shown = language if any(e.language == language for e in course) else course[0].language
@@ -75,4 +88,10 @@ def write_badges(root: Path, launcher: Launcher | None) -> list[str]:
     changed = {name: text for name, text in texts.items() if text is not None}
     for name, text in changed.items():
         write_atomically(root / name, text)
-    return list(changed)
+    unwanted = [name for name, is_ours in copies.items() if is_ours]
+    for name in unwanted:
+        (root / name).unlink()
+        for folder in Path(name).parents[:-1]:
+            with suppress(OSError):  # not yet empty
+                (root / folder).rmdir()
+    return [*changed, *unwanted]

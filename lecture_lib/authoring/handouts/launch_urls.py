@@ -10,6 +10,7 @@ BINDER = "https://mybinder.org"
 BINDER_BADGE = f"![Binder]({BINDER}/badge_logo.svg)"
 COLAB = "https://colab.research.google.com"
 COLAB_BADGE = f"![Colab]({COLAB}/assets/colab-badge.svg)"
+COLAB_FOLDER = "colab"  # for the copies that Colab opens
 FONT = "noto-cjk-sans-jp-regular"
 COLAB_MAY_LACK = [FONT, "lazy-loader"]  # of the packages that the lessons need
 HUB_BADGE = "![JupyterHub](https://img.shields.io/badge/launch-JupyterHub-F37626)"
@@ -120,8 +121,13 @@ class Launcher:
         badge = f"[{HUB_BADGE if self.hub else BINDER_BADGE}]({self.url(path)})"
         if self.colab_ref is None:
             return badge
-        page = quote(f"{self.colab_ref}/{self.folder}{path}")
-        return f"{badge} [{COLAB_BADGE}]({COLAB}/github/{self.project}/blob/{page})"
+        return f"{badge} [{COLAB_BADGE}]({self.colab_url(path)})"
+
+    def file_url(self, path: str, site: str = "https://github.com") -> str:
+        return f"{site}/{self.project}/blob/{quote(f'{self.colab_ref}/{self.folder}{path}')}"
+
+    def colab_url(self, path: str) -> str:
+        return self.file_url(f"{COLAB_FOLDER}/{path}", f"{COLAB}/github")
 
     def colab_install(self, language: str) -> str:
         """A notebook's first cell. Without --no-deps, pip would replace Colab's IPython."""
