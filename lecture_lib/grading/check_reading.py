@@ -1,15 +1,19 @@
 """Checking a student's reading of a model's source against what the model does."""
 
+import base64
 import unicodedata
+from dataclasses import replace
+from html import escape
 from typing import Any
 
 import torch
 from torch import nn
 
+from lecture_lib.display.diagrams import plot_steps
 from lecture_lib.grading.checking import is_blank
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, PASSED, Result, verdict
 from lecture_lib.language import tr
-from lecture_lib.reading.read_block import FORMULAS, NORM_NAMES, ORDERS, read_block
+from lecture_lib.reading.read_block import FORMULAS, NORM_NAMES, ORDERS, Reading, read_block
 
 PLACES = {order: places for places, order in ORDERS.items()} | {"parallel": (True, False, False)}
 # What to look at again, for each place where a norm may stand.
@@ -47,7 +51,7 @@ def plain(word: Any) -> str:
 
 
 def check_reading(model: nn.Module, order: Any, norm: Any) -> Result:
-    """A wrong reading is told where to look, and not the answer."""
+    """A wrong reading is told where to look. The true block is drawn, folded unless it passes."""
     if is_blank(order) or is_blank(norm):
         ask = tr("Fill in the norm placement and the norm type.", "请填写归一化的位置和类型。")
         return verdict(NOT_ATTEMPTED, ask)
@@ -60,10 +64,26 @@ def check_reading(model: nn.Module, order: Any, norm: Any) -> Result:
     if reading.order is None or reading.norm is None:
         unsure = tr("This model cannot be checked. ", "无法核对这个模型。")
         return verdict(NOT_ATTEMPTED, unsure + reading.reason)
-    if order != reading.order:
-        pairs = zip(QUESTIONS, PLACES[order], PLACES[reading.order], strict=True)
+    result, picture = compare_reading(order, norm, reading.order, reading.norm), drawing(reading)
+    if not result:
+        label = tr("Show the answer: the block as it runs", "查看答案：这个块实际的结构")
+        picture = f'<details><summary style="cursor:pointer">{label}</summary>{picture}</details>'
+    return replace(result, html=result.html + picture)
+
+
+def drawing(reading: Reading) -> str:
+    title = f"{reading.order}: {FORMULAS[str(reading.order)]}"
+    png = plot_steps(reading.steps, title)._repr_png_()  # type: ignore[attr-defined]
+    source = "data:image/png;base64," + base64.b64encode(png).decode("ascii")
+    words = escape(f"{title}, {NORM_NAMES[str(reading.norm)]}")
+    return f'<img alt="{words}" src="{source}">'
+
+
+def compare_reading(order: str, norm: str, true_order: str, true_norm: str) -> Result:
+    if order != true_order:
+        pairs = zip(QUESTIONS, PLACES[order], PLACES[true_order], strict=True)
         return verdict(FAILED, tr(*next((q for q, a, b in pairs if a != b), SAME_INPUT)))
-    if norm != reading.norm:
+    if norm != true_norm:
         return verdict(FAILED, tr(*CENTRING))
     step = f"`{FORMULAS[order]}`"
     return verdict(

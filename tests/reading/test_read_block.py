@@ -160,9 +160,14 @@ def test_what_is_no_model_or_no_example_is_refused():
 def test_practice_says_where_to_look_and_keeps_the_answer(language):
     set_language(language)
     model = Stranger(STEPS["sandwich"], NORMS["rms"])
-    assert check_reading(model, " Sandwich", "RMSNorm").status == "passed"
+    right = check_reading(model, " Sandwich", "RMSNorm")
+    assert right.status == "passed" and '<img alt="sandwich' in right.html
+    assert "<details>" not in right.html
     assert check_reading(model, ..., ...).status == "not_attempted"
     wrong = [check_reading(model, *guess) for guess in [("pre", "rms"), ("sandwich", "layer")]]
     assert [result.status for result in wrong] == ["failed"] * 2
+    for result in wrong:
+        in_view, _, folded = result.html.partition("<details>")
+        assert "<img" not in in_view and '<img alt="sandwich' in folded
     assert "sandwich" not in wrong[0].message and wrong[0].message != wrong[1].message
     assert check_reading(Stranger(STEPS["pre"], torch.tanh), "pre", "rms").status != "failed"
