@@ -82,6 +82,15 @@ def run_all(page):
     running.last.wait_for(state="detached", timeout=600_000)
 
 
+def restart(page):
+    """Kernel ▸ Restart Kernel."""
+    page.get_by_role("menuitem", name="Kernel", exact=True).click()
+    page.locator('.lm-Menu [data-command="kernelmenu:restart"]').click()
+    with page.expect_response(lambda response: "/restart" in response.url):
+        page.locator(".jp-Dialog .jp-mod-accept").click()
+    wait_for_kernel(page)
+
+
 def save(page):
     """Ctrl+S, wherever the focus is."""
     with page.expect_response(lambda r: r.request.method == "PUT" and "/api/contents/" in r.url):

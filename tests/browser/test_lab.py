@@ -1,12 +1,21 @@
 """A student's first hour, in a real browser."""
 
+import re
 import shutil
 
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from lecture_lib.authoring.notebooks.build import write_notebook
-from tests.browser.lab import NOTEBOOK, complaints, run_all, save, start_lab, wait_for_kernel
+from tests.browser.lab import (
+    NOTEBOOK,
+    complaints,
+    restart,
+    run_all,
+    save,
+    start_lab,
+    wait_for_kernel,
+)
 
 pytestmark = pytest.mark.browser
 LESSON = "notebooks/01_causal_mask.ipynb"
@@ -22,7 +31,9 @@ def server(tmp_path_factory):
 def lab(server, request):
     """The address and the folder. Each test has a workspace of its own, with nothing open."""
     address, course = server
-    return address.replace("/lab/", f"/lab/workspaces/{request.node.name}/"), course
+    return address.replace(
+        "/lab/", f"/lab/workspaces/{re.sub(r'[^a-z0-9]', '', request.node.name)}/"
+    ), course
 
 
 def follow(page, link, heading):
@@ -51,13 +62,13 @@ def test_a_student_runs_lesson_1_plays_and_is_marked(lab, page):
     page.goto(address)
     follow(page, "1 · The causal mask", "The causal mask")  # it opened at the contents
     wait_for_kernel(page)
-    answers = ["[2.000 0.000]", "0.97", "DIFFERENT", "settles on the floor", "✓"]
+    answers = ["[2.000 0.000]", "0.97", "DIFFERENT", "just above the floor", "✓"]
     in_sight = page.locator(NOTEBOOK).inner_text()
     assert "Predict." in in_sight and [a for a in answers if a in in_sight] == []
     run_all(page)
     assert complaints(page) == []
     in_sight = page.locator(NOTEBOOK).inner_text()  # all but the folded explanation
-    assert [a for a in answers if a not in in_sight] == ["settles on the floor"]
+    assert [a for a in answers if a not in in_sight] == ["just above the floor"]
     expect(page.locator(f"{NOTEBOOK} mjx-container").first).to_be_attached()
 
     figure = page.locator(f"{NOTEBOOK} .live-figure", has_text="x₂[0]")
@@ -103,7 +114,7 @@ def test_the_chinese_edition_opens_at_its_contents(tmp_path, page):
 def test_a_shipped_figure_is_live_before_any_run_and_a_changed_one_shows_its_first_frame(lab, page):
     address, course = lab
     shipped = (course / "notebooks/05_block_assembly.ipynb").read_text(encoding="utf-8")
-    changed = shipped.replace("Box 2", "Box two")
+    changed = shipped.replace("The six steps", "The 6 steps")
     (course / "notebooks/changed.ipynb").write_text(changed, encoding="utf-8")
     figure = page.locator(f"{NOTEBOOK} .live-figure")
     page.goto(address.replace("00_start", "05_block_assembly"))
@@ -163,5 +174,33 @@ def test_a_widget_takes_typing_and_reopens_clean(lab, page):
     shutil.copy(course / "notebooks/dates.ipynb", course / "notebooks/dates_again.ipynb")
     page.goto(address.replace("00_start", "dates_again").replace("?", "?reset&"))
     wait_for_kernel(page)
-    page.locator(f"{NOTEBOOK} .widget-vbox").wait_for()
-    assert "model not found" not in page.locator(NOTEBOOK).inner_text()
+    note, box = page.get_by_text("as you left it"), page.locator(f"{NOTEBOOK} .widget-text input")
+    note.wait_for()
+    assert "一九三二年七月十四日" in page.locator(NOTEBOOK).inner_text() and box.is_hidden()
+    run_all(page)
+    box.wait_for()
+    assert note.is_hidden()
+    restart(page)
+    note.wait_for()
+    assert box.is_hidden()
+
+
+@pytest.mark.parametrize(
+    ("folder", "too_early", "earlier"),
+    [
+        ("exercises", "cell that begins `import", "earlier one"),
+        ("exercises/zh", "以 `import", "先前的值"),
+    ],
+)
+@pytest.mark.exhaustive
+def test_a_beginner_is_told_what_to_do(lab, page, folder, too_early, earlier):
+    from playwright.sync_api import expect
+
+    page.goto(lab[0].replace("notebooks/00_start", f"{folder}/07_real_models"))
+    wait_for_kernel(page)
+    expect(answer(page, "perplexity", "4")).to_contain_text(too_early)
+    run_all(page)
+    expect(answer(page, "perplexity", "4")).to_contain_text("✓")
+    expect(answer(page, "perplexity", "(5")).to_contain_text(earlier)
+    restart(page)
+    expect(answer(page, "perplexity", "4")).to_contain_text(too_early)
