@@ -80,11 +80,11 @@ check("apple_changes", apple_changes)
 
 # %% [markdown]
 r"""
-**Run.** This prints the distance between the two sentences' vectors at each position. Try other values of `n_layers`.
+**Run.** This prints the distance between the two sentences' vectors at each position. In the notebook, try other values of `n_layers`.
 
 <!-- zh -->
 
-**运行**：下面是两句话的向量在每个位置上的距离。也可以修改 `n_layers` 再试。
+**运行**：下面是两句话的向量在每个位置上的距离。在笔记本里，也可以修改 `n_layers` 再试。
 """
 
 # %%

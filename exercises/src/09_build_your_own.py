@@ -4,7 +4,7 @@ r"""
 
 Here you write a whole decoder in plain PyTorch. Keep lesson 9, linked above, open beside this notebook: each of its sections prepares one exercise or a few.
 
-In **part 1** you build a tokenizer and a decoder, train them, and generate text. It takes about two and a half hours, and the ablation at its end takes another half hour. In **part 2** your decoder takes GPT-2's weights, and then becomes a LLaMA with a KV cache. It also takes about two and a half hours. To work on either part alone, run the cell below and go to that part.
+In **part 1** you build a tokenizer and a decoder, train them, and generate text. It takes about two and a half hours, and the ablation at its end takes another half hour. In **part 2** your decoder takes GPT-2's weights, and then becomes a LLaMA with a KV cache. It also takes about two and a half hours. Each part can be done alone, and needs only the imports in the cell below.
 
 Each check tests what your code *does*, so any correct design passes. A design that works but has a weakness passes with a warning that names it. If you are stuck in part 1, go on: the lesson names substitutes for the attention and the block, and part 2 begins with a decoder that you can copy. Exercises 16 to 18 need your own answers to the earlier LLaMA exercises.
 
@@ -14,7 +14,7 @@ Each check tests what your code *does*, so any correct design passes. A design t
 
 在这份练习里，你将只用 PyTorch 写出一个完整的解码器。请把第 9 课（链接在上方）放在旁边对照阅读，它的每一节都为一道或几道题做准备。
 
-**第一部分**构建分词器和解码器，训练它们并生成文本，大约需要两个半小时，末尾的消融实验另需半小时。**第二部分**先让你的解码器载入 GPT-2 的权重，再把它改造成带 KV 缓存的 LLaMA，同样大约需要两个半小时。两部分可以分开做：运行下面的单元格，然后直接转到相应的部分。
+**第一部分**构建分词器和解码器，训练它们并生成文本，大约需要两个半小时，末尾的消融实验另需半小时。**第二部分**先让你的解码器载入 GPT-2 的权重，再把它改造成带 KV 缓存的 LLaMA，同样大约需要两个半小时。两部分可以分开做，各自只需要下面这个单元格里的 import。
 
 每项检查只测试代码的**行为**，因此任何正确的设计都能通过。能够工作但有缺点的设计也会通过，同时得到一条指出缺点的提醒。在第一部分遇到困难时可以先往下做：课文给出了注意力和块的替代方案，第二部分的开头也有一个可以直接复制的解码器。第 16 至 18 题则要用到你自己在前面写的 LLaMA 部件。
 """

@@ -21,7 +21,6 @@ from lecture_lib.nn.model import DecoderOnly
 
 # A date's source tokens, the words that a model wrote, and its weights: (words, source tokens).
 Aligner = Callable[[datetime.date], tuple[list[str], list[str], Tensor]]
-FULL_HEIGHT = 0.8  # of a gradient's bar: a fixed scale, so that pictures compare
 
 
 def query_and_key() -> str:
@@ -128,12 +127,15 @@ def depth_figure(
 
     def draw(order: str, depth: int) -> str:
         sizes = gradients(order, depth)
+        top = max(sizes) or 1.0  # a scale for each picture, since they differ tenfold
         bars = "".join(
             f'<div title="{layer}: {size:.3f}" style="flex:1;background:{SKY};'
-            f'height:{100 * min(size / FULL_HEIGHT, 1):.1f}%"></div>'
+            f'height:{100 * size / top:.1f}%"></div>'
             for layer, size in enumerate(sizes, start=1)
         )
-        upwards = tr(f"↑ gradient size, 0 to {FULL_HEIGHT}", f"↑ 梯度大小，0 到 {FULL_HEIGHT}")
+        upwards = tr(
+            f"↑ gradient size, 0 to <b>{top:.2f}</b>", f"↑ 梯度大小，0 到 <b>{top:.2f}</b>"
+        )
         across = tr(
             f"layer 1 ({sizes[0]:.3f}) → layer {depth} ({sizes[-1]:.3f})",
             f"第 1 层（{sizes[0]:.3f}）→ 第 {depth} 层（{sizes[-1]:.3f}）",

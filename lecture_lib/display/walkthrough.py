@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lecture_lib.display.live import Choice, LiveFigure, Slider, Switch
 from lecture_lib.display.matrices import matrix_html
-from lecture_lib.display.style import BLUE, ORANGE, SKY
+from lecture_lib.display.style import BLUE, GREY, ORANGE, SKY
 from lecture_lib.experiments.activations import Step, follow
 from lecture_lib.experiments.corpus import Vocabulary
 from lecture_lib.language import tr
@@ -35,6 +35,10 @@ WORDS = {
         ("A copy of each row is brought to size 1 and multiplied by the learned γ, for the next "
          "step to read. x itself is left as it is.",
          "把每一行复制一份，缩放到大小为 1，再乘上学到的 γ，供下一步读取。x 本身保持原样。")),
+    "no norm before": (
+        ("–", "–"),
+        ("Pre-Norm has its norm here. Post-Norm has none, so the next step reads x as it is.",
+         "Pre-Norm 的归一化在这里。Post-Norm 在这里什么也不做，下一步直接读取 x。")),
     "attention": (
         ("attention", "注意力"),
         ("Each row takes a weighted average of the rows that it may see. This is the only step in "
@@ -53,6 +57,10 @@ WORDS = {
         ("The sum itself is brought back to size 1 and multiplied by the learned γ. So in "
          "Post-Norm, x cannot keep growing.",
          "把相加的结果本身缩放回大小为 1，再乘上学到的 γ。所以在 Post-Norm 里，x 不会越变越大。")),
+    "no norm after": (
+        ("–", "–"),
+        ("Post-Norm has its norm here. Pre-Norm has none, so the sum goes on as it is.",
+         "Post-Norm 的归一化在这里。Pre-Norm 在这里什么也不做，相加的结果原样传下去。")),
     "final norm": (
         ("final norm", "最终归一化层"),
         ("Pre-Norm has only ever added to x, so x is normalised once at the end.",
@@ -75,7 +83,7 @@ def route(steps: Sequence[Step], now: int) -> str:
     """All the steps, with a frame round those of each block, and the present one lit."""
     groups: list[str] = []
     for number, step in enumerate(steps):
-        colour = ORANGE if "norm" in step.kind else SKY
+        colour = GREY if step.kind.startswith("no ") else ORANGE if "norm" in step.kind else SKY
         look = f"background:{BLUE};color:#fff" if number == now else f"background:{colour}44"
         chip = f'<span style="padding:1px 6px;border-radius:4px;{look}">'
         chip += f"{tr(*WORDS[step.kind][0])}</span>"

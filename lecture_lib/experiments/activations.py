@@ -20,7 +20,10 @@ class Step(NamedTuple):
 
 @torch.no_grad()
 def follow(model: DecoderOnly, ids: Tensor) -> list[Step]:
-    """For a Pre-Norm or Post-Norm model and one row of ids, (seq_len,)."""
+    """For a Pre-Norm or Post-Norm model and one row of ids, (seq_len,).
+
+    Each place where a norm may stand is a step, so a step's number means the same in both.
+    """
     read: dict[Any, Tensor] = {}
     wrote: dict[Any, Tensor] = {}
 
@@ -48,6 +51,7 @@ def follow(model: DecoderOnly, ids: Tensor) -> list[Step]:
         ]:
             if block.wiring is post_norm:
                 steps += [
+                    Step("no norm before", "x", read[sublayer], n),
                     Step(name, f"result = {name}(x)", wrote[sublayer], n, weights),
                     Step("add", "x = x + result", read[norm], n),
                     Step("norm after", "x = norm(x)", wrote[norm], n),
@@ -57,6 +61,7 @@ def follow(model: DecoderOnly, ids: Tensor) -> list[Step]:
                     Step("norm before", "normed = norm(x)", wrote[norm], n),
                     Step(name, f"result = {name}(normed)", wrote[sublayer], n, weights),
                     Step("add", "x = x + result", total, n),
+                    Step("no norm after", "x", total, n),
                 ]
     if isinstance(model.stack.final_norm, nn.Identity):
         steps.append(Step("no final norm", "x", read[model.head]))

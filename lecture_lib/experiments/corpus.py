@@ -12,6 +12,7 @@ from lecture_lib.language import tr
 UNKNOWN = "□"
 HELD_OUT_SHARE = 0.1
 MAX_VOCABULARY = 3000  # the head's cost grows with the vocabulary
+MOST_LISTED = 100  # tokens, in an error message
 SMOOTHING = 0.1  # added to every count, so that a pair that was never seen is still possible
 
 
@@ -32,8 +33,12 @@ class Vocabulary:
         for token in tokens:
             ids.append(self.ids.get(token, fallback))
             if ids[-1] is None:
+                known = " ".join(self.tokens[:MOST_LISTED]) + " …" * (len(self) > MOST_LISTED)
                 raise ValueError(
-                    tr(f"{token!r} is not in the vocabulary.", f"词表里没有“{token}”。")
+                    tr(
+                        f"{token!r} is not in the vocabulary, which has these tokens: {known}",
+                        f"词表里没有“{token}”。词表里的 token 有：{known}",
+                    )
                 )
         return torch.tensor(ids, dtype=torch.long)
 

@@ -6,7 +6,7 @@ A model is a few dozen lines of arithmetic on arrays of numbers. Most mistakes i
 
 In about 45 minutes you will have the PyTorch that this course is built on: shapes, indexing, broadcasting, reshaping, gradients, modules and a training step. Later lessons add a few more functions where they need them. If you already know the topics of this primer, try the exercises, and go on to lesson 1 when they pass.
 
-Run the cells in order with Shift+Enter. Where you see **Predict**, decide on an answer first: the result stays folded until you run its cell.
+Where you see **Predict**, decide on an answer first: the result stays folded until you ask for it. In a notebook, you do that by running the cells in order with Shift+Enter.
 
 <!-- zh -->
 
@@ -16,7 +16,7 @@ Run the cells in order with Shift+Enter. Where you see **Predict**, decide on an
 
 用大约 45 分钟，你将学会本课程所需的 PyTorch 基础：形状、索引、广播、变形、梯度、模块，以及一步训练。还有少数几个函数，后面用到时再讲。如果这些你都会，可以直接去做练习，全部通过就进入第 1 课。
 
-请用 Shift+Enter 依次运行各单元格。看到**先猜一猜**时，先给出自己的答案：结果是折起来的，运行那个单元格才会出现。
+看到**先猜一猜**时，先给出自己的答案：结果是折起来的，等你要看时才会出现。如果是在笔记本里，用 Shift+Enter 依次运行各单元格即可看到。
 """
 
 # %%

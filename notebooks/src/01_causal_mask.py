@@ -11,7 +11,7 @@ In about an hour you will be able to:
 - line up inputs and labels for next-token training;
 - show by experiment that a model is reading its own answers.
 
-This lesson uses the tensor operations of the [primer](00_tensors.ipynb). Where you see **Predict**, decide on an answer first: the result stays folded until you run its cell. A folded cell after an experiment checks the text against your run.
+This lesson uses the tensor operations of the [primer](00_tensors.ipynb). Where you see **Predict**, decide on an answer first: the result stays folded until you ask for it, in a notebook by running its cell. A folded cell after an experiment checks the text against that run.
 
 <!-- zh -->
 
@@ -26,7 +26,7 @@ This lesson uses the tensor operations of the [primer](00_tensors.ipynb). Where 
 - 为“预测下一个 token”的训练对齐输入和标签；
 - 用实验证明一个模型读到了答案。
 
-本课会用到[张量入门](00_tensors.ipynb)里的运算。看到**先猜一猜**时，先给出自己的答案：结果是折起来的，运行那个单元格才会出现。实验后面那个折起来的单元格，负责用你的运行结果核对正文。
+本课会用到[张量入门](00_tensors.ipynb)里的运算。看到**先猜一猜**时，先给出自己的答案：结果是折起来的，等你要看时才会出现（在笔记本里，运行那个单元格即可）。实验后面那个折起来的单元格，负责用这次运行的结果核对正文。
 """
 
 # %%
@@ -711,9 +711,9 @@ On the left, find the row of *thanks*. The next token must be the first name, an
 
 ## Try it on your own text
 
-Does this happen with real text too? Set `MY_TEXT` to the path of any plain-text file, such as `"novel.txt"`; a relative path starts from this notebook's folder. It may be UTF-8, UTF-16 or GB18030, from 400 characters to 10 MB. If its first line prints as nonsense, name its encoding, as in `load_text(MY_TEXT, encoding="euc-kr")`. While `MY_TEXT` is `None`, the cell reads the documentation that comes with Python.
+Does this happen with real text too? In the notebook, set `MY_TEXT` to the path of any plain-text file, such as `"novel.txt"`; a relative path starts from this notebook's folder. It may be UTF-8, UTF-16 or GB18030, from 400 characters to 10 MB. If its first line prints as nonsense, name its encoding, as in `load_text(MY_TEXT, encoding="euc-kr")`. While `MY_TEXT` is `None`, the cell reads the documentation that comes with Python.
 
-`Corpus` makes each character a token, and holds out the last tenth of the text. A training example is now a **window** of 16 characters from a random place.
+`Corpus` makes each character a token, and holds out the last tenth of the text. A training example is now a **window** of 16 characters from a random place. If the two models come out alike on your text, they need more training, so raise `MY_STEPS`.
 
 <!-- zh -->
 
@@ -721,13 +721,13 @@ Does this happen with real text too? Set `MY_TEXT` to the path of any plain-text
 
 ## 换成你自己的文本
 
-真实的文本上也会这样吗？把 `MY_TEXT` 改成任意纯文本文件的路径，例如 `"小说.txt"`；相对路径从本笔记本所在的文件夹算起。编码可以是 UTF-8、UTF-16 或 GB18030，至少 400 个字符，至多 10 MB。如果打印出的第一行是乱码，请写明编码，例如 `load_text(MY_TEXT, encoding="big5")`。在你修改之前，这个单元格读的是 Python 自带的英文文档。
+真实的文本上也会这样吗？在笔记本里，把 `MY_TEXT` 改成任意纯文本文件的路径，例如 `"小说.txt"`；相对路径从本笔记本所在的文件夹算起。编码可以是 UTF-8、UTF-16 或 GB18030，至少 400 个字符，至多 10 MB。如果打印出的第一行是乱码，请写明编码，例如 `load_text(MY_TEXT, encoding="big5")`。在你修改之前，这个单元格读的是 Python 自带的英文文档。
 
-`Corpus` 把每个字符当作一个 token，并把文本的最后十分之一作为留出集。这时，一个训练样本是从随机位置截取的 16 个字符，叫一个**窗口**（window）。
+`Corpus` 把每个字符当作一个 token，并把文本的最后十分之一作为留出集。这时，一个训练样本是从随机位置截取的 16 个字符，叫一个**窗口**（window）。如果两个模型在你的文本上结果差不多，说明训练还不够，把 `MY_STEPS` 调大即可。
 """
 
 # %% tags=["reveal", "varies"]
-MY_TEXT = None
+MY_TEXT, MY_STEPS = None, 300
 
 my_text = load_text(MY_TEXT) if MY_TEXT else python_documentation()
 if MY_TEXT:
@@ -736,7 +736,7 @@ mine = Corpus(my_text)
 
 
 def trained_on_my_text(causal):
-    return trained(causal, lambda n: mine.batch(n, 16), len(mine.vocabulary), 64, 300, lr=3e-3)
+    return trained(causal, lambda n: mine.batch(n, 16), len(mine.vocabulary), 64, MY_STEPS, lr=3e-3)
 
 
 my_models = over_seeds(trained_on_my_text, MASKS, SEEDS[:1])
@@ -761,7 +761,7 @@ claims(
 
 # %% [markdown]
 r"""
-No one knows the exact entropy of real text, so there is no floor to compare with. But the gap between the two columns needs no floor: a causal model has no gap. (If the unmasked model shows no gap either, it has not yet learned to use the leak, so raise `steps`.)
+No one knows the exact entropy of real text, so there is no floor to compare with. But the gap between the two columns needs no floor: a causal model has no gap.
 
 ## Recap
 
@@ -776,7 +776,7 @@ The exercises, linked below, extend the example to three positions and have you 
 
 <!-- zh -->
 
-真实文本的熵没有人确切知道，也就没有下限可以对照。不过，比较两列数字并不需要下限：因果模型的两种损失没有差距。（如果无掩码的模型也没有差距，说明它还没有学会利用泄漏，把上面的训练步数 300 调大即可。）
+真实文本的熵没有人确切知道，也就没有下限可以对照。不过，比较两列数字并不需要下限：因果模型的两种损失没有差距。
 
 ## 小结
 

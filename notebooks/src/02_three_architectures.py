@@ -140,7 +140,7 @@ r"""
 - Apple shares rose very fast.
 - Apple juice tastes very sweet.
 
-We give both sentences to the same stack, and measure the distance between their output vectors at each position.
+We give both sentences to the same stack, and measure the distance between their output vectors at each position. In the notebook, you can also try two sentences of your own, with spaces between the words. They are compared up to the end of the shorter one.
 
 **Predict.** At which positions will the vectors differ in an encoder? And in a decoder? The answer depends only on the architecture, so the models need no training.
 
@@ -153,7 +153,7 @@ We give both sentences to the same stack, and measure the distance between their
 - 苹果股价涨得很快。
 - 苹果果汁味道很甜。
 
-我们把两句话按词切分，输入同一个堆叠，再计算每个位置上两个输出向量之间的距离。
+我们把两句话按词切分，输入同一个堆叠，再计算每个位置上两个输出向量之间的距离。在笔记本里，你也可以换成自己的两句话，词与词之间用空格分开。长度不同时，只比较到较短那句的末尾。
 
 **先猜一猜**：在编码器里，哪些位置的向量会不同？在解码器里呢？答案只取决于架构，所以模型不需要训练。
 """
@@ -161,20 +161,20 @@ We give both sentences to the same stack, and measure the distance between their
 # %% tags=["reveal"]
 company = tr("Apple shares rose very fast .", "苹果 股价 涨得 很 快 。").split()
 fruit = tr("Apple juice tastes very sweet .", "苹果 果汁 味道 很 甜 。").split()
-words = Vocabulary(company + fruit)
+words, length = Vocabulary(company + fruit), min(len(company), len(fruit))
 
 
 def distances(make):
     torch.manual_seed(0)
     stack = make(len(words)).stack  # gives one vector for each position // 每个位置输出一个向量
     a, b = stack(words.encode(company)[None]), stack(words.encode(fruit)[None])
-    return (a - b)[0].norm(dim=-1)  # the length of each difference // 每个差向量的长度
+    return (a[0, :length] - b[0, :length]).norm(dim=-1)  # the length of each difference // 每个差向量的长度
 
 
 by_position = torch.stack([distances(make_encoder), distances(make_decoder)], dim=1)
 plot_matrices(
     {tr("Distance between the two vectors", "两个向量之间的距离"): by_position},
-    rows=[f"{company[t]} / {fruit[t]}" for t in range(6)],
+    rows=[f"{company[t]} / {fruit[t]}" for t in range(length)],
     columns=[ENCODER, DECODER],
     xlabel=tr("architecture", "架构"),
     ylabel=tr("the word in each sentence", "两句话在该位置的词"),

@@ -219,6 +219,8 @@ Without the mask, this pad takes three quarters of the weight. A sentence's tran
 
 We train lesson 2's date translator, with one layer in each stack. As in lesson 1, training uses teacher forcing: the decoder is given the *correct* earlier words, so one forward pass trains every position. In the test below, it must continue from the words that it has generated itself.
 
+We give the **token embeddings**, the learned vectors that stand for the tokens at the input, large initial values (`embedding_std=0.5`). This helps each position to keep its own token. When you have read this section, try lesson 2's value of 0.1 in the notebook, and compare the pictures below.
+
 <!-- zh -->
 
 不加掩码时，这个填充位置占去了四分之三的权重，一句话的译文就会受到同一批次中其他句子长度的影响。**填充掩码**（padding mask）遮住填充所在的整列，输出便与不填充时相同。于是，编码器-解码器中共有三种注意力，各有各的掩码：
@@ -232,6 +234,8 @@ We train lesson 2's date translator, with one layer in each stack. As in lesson 
 ## 翻译时，模型在看哪里
 
 我们来训练第 2 课的日期翻译模型，编码器和解码器各一层。与第 1 课一样，训练采用教师强制（teacher forcing）：输入解码器的是**正确的**前文，所以一次前向传播就能训练所有位置。而在下面的测试中，模型必须接着自己生成的词继续生成。
+
+我们把 **token 嵌入**（token embedding，即输入端代表各个 token 的可学习向量）的初始值设得较大（`embedding_std=0.5`），这有助于每个位置保留自身 token 的信息。读完本节后，不妨在笔记本里把它改成第 2 课的 0.1，再比较下面的图。
 """
 
 
@@ -291,7 +295,7 @@ claims(
 r"""
 Read it from the top. "Fourteenth" looks at the *end* of the source, at `10 4 day`. "July" looks mostly at `7 month`, and the words of the year look at its digits, at the start. A word such as "of" needs nothing from the source, so its weights may lie anywhere.
 
-Read such maps with care. The encoder has already mixed information between the source positions, so a weight shows which *position* was read, and not which token the information came from. We gave the **token embeddings**, the learned vectors that stand for the tokens at the input, large initial values (`embedding_std=0.5`), which helps each position to keep its own token. Try 0.1, as in lesson 2: the model still translates well, but "thirty" may no longer look at `3`.
+Read such maps with care. The encoder has already mixed information between the source positions, so a weight shows which *position* was read, and not which token the information came from. With smaller token embeddings, the model still translates well, but "thirty" may no longer look at `3`.
 
 <!-- open -->
 
@@ -301,7 +305,7 @@ The month and the day vary in length, so the day is not always at the same posit
 
 从上往下读：fourteenth 看的是源句**末尾**的“十四日”，July 主要看“七月”，表示年份的词则看句首的数字。of 这样的词不需要源句的任何信息，它的权重可能落在任何位置。
 
-解读这类图时要谨慎。编码器已经混合了源句各个位置的信息，所以权重只表明读取了哪个**位置**，并不表明信息来自哪个 token。我们把 token 嵌入（token embedding，即输入端代表各个 token 的可学习向量）的初始值设得较大（`embedding_std=0.5`），这有助于每个位置保留自身 token 的信息。不妨改成第 2 课的 0.1：模型仍然译得很好，但 thirty 看的可能就不再是“三”了。
+解读这类图时要谨慎。编码器已经混合了源句各个位置的信息，所以权重只表明读取了哪个**位置**，并不表明信息来自哪个 token。如果 token 嵌入的初始值较小，模型仍然译得很好，但 thirty 看的可能就不再是“三”了。
 
 <!-- open -->
 

@@ -204,7 +204,7 @@ claims(
 
 # %% [markdown]
 r"""
-The top two bars time the written-out formulas. RMSNorm has fewer steps, but the timings vary so much that either bar may be the shorter. For the built-in functions, the implementation matters more than the formula. On a CPU, `F.layer_norm` is a **fused kernel**: one routine that does all the steps at once, instead of writing each step's result to memory and reading it back. That can save more time than the extra arithmetic costs. Timings differ between machines, so see which is fastest in your own run.
+The top two bars time the written-out formulas. RMSNorm has fewer steps, but the timings vary so much that either bar may be the shorter. For the built-in functions, the implementation matters more than the formula. On a CPU, `F.layer_norm` is a **fused kernel**: one routine that does all the steps at once, instead of writing each step's result to memory and reading it back. That can save more time than the extra arithmetic costs. Timings differ between machines, so yours may rank them differently.
 
 ## Pre-Norm and Post-Norm
 
@@ -212,7 +212,7 @@ Each block has two **sublayers**: attention, and the feed-forward network of les
 
 <!-- zh -->
 
-最上面两条是按公式逐步写出的版本。RMSNorm 的步骤更少，但计时波动很大，哪一条更短都有可能。对内置函数来说，实现方式比公式更重要。在 CPU 上，`F.layer_norm` 是一个**融合算子**（fused kernel），它一次完成所有步骤，不必把每一步的结果写入内存再读回来，由此节省的时间可能超过多做的运算。计时因机器而异，哪个最快请以你自己的运行结果为准。
+最上面两条是按公式逐步写出的版本。RMSNorm 的步骤更少，但计时波动很大，哪一条更短都有可能。对内置函数来说，实现方式比公式更重要。在 CPU 上，`F.layer_norm` 是一个**融合算子**（fused kernel），它一次完成所有步骤，不必把每一步的结果写入内存再读回来，由此节省的时间可能超过多做的运算。计时因机器而异，在你的机器上，快慢的顺序可能不同。
 
 ## Pre-Norm 与 Post-Norm
 
@@ -419,7 +419,7 @@ These models are very small, and untrained. Takase et al. (2022), listed at the 
 
 <!-- open -->
 
-Change the depth and the placement to see the gradient of every layer, for one seed:
+Change the depth and the placement to see the gradient of every layer, for one seed. Each picture has its own scale, so compare the bold numbers as well as the shapes.
 
 <!-- zh -->
 
@@ -429,7 +429,7 @@ Change the depth and the placement to see the gradient of every layer, for one s
 
 <!-- open -->
 
-改变层数和归一化位置，看看一个种子下每一层的梯度：
+改变层数和归一化位置，看看一个种子下每一层的梯度。每张图的纵轴范围各不相同，所以除了形状，还要比较加粗的那个数。
 """
 
 
@@ -471,13 +471,13 @@ plot_curves(schedules, xlabel=tr("training step", "训练步数"), ylabel=tr("fr
 
 # %% [markdown]
 r"""
-Two levels will help us to read the result. The entropy floor is the lowest possible loss. The **unigram loss** is the loss of a model that ignores its input, and knows only how common each token is.
+Two levels will help us to read the result. The entropy floor is the lowest possible loss. The **unigram loss** is the loss of a model that ignores its input, and knows only how common each token is. When you have seen the result, set `N_LAYERS` to 2 or to 12 in the notebook, and see how it depends on the depth.
 
 **Predict.** At which of the rates 0.001, 0.003, 0.01 and 0.03 does each placement learn? Does warm-up help both? The 72 runs take about 20 seconds.
 
 <!-- zh -->
 
-下面的结果图里有两条水平的参考线：熵下限是损失能达到的最低值；**一元语法模型的损失**（unigram loss）则是完全不看输入、只知道每个 token 有多常见时的损失。
+下面的结果图里有两条水平的参考线：熵下限是损失能达到的最低值；**一元语法模型的损失**（unigram loss）则是完全不看输入、只知道每个 token 有多常见时的损失。看过结果之后，可以在笔记本里把 `N_LAYERS` 改成 2 或 12，看看结果怎样随深度变化。
 
 **先猜一猜**：在 0.001、0.003、0.01、0.03 这四个学习率中，两种结构各在哪几个下学得会？预热对两者都有帮助吗？这 72 次训练大约需要 20 秒。
 """
@@ -525,7 +525,7 @@ Each mark is one seed, and the lines join the means.
 - **At 0.01, Post-Norm is past its limit.** Without warm-up, most runs stay at or near the unigram level, so they have learned little or nothing from their input. Warm-up helps on average, though not with every seed. The control does no better than the constant rate. This suggests that what helps is the low rate at the *start*, not the lower average.
 - **At 0.03, warm-up is not enough for Post-Norm.** Pre-Norm is past its best rate too, but it still learns, with any of the three schedules.
 
-So Post-Norm can be trained, but Pre-Norm works over a *wider range* of learning rates and depends much less on warm-up. That matters when one run is too expensive to repeat. These are 150 steps of very small models, so they do not tell us which placement is better after long training. The limits also move with the depth and the initialisation: set `N_LAYERS` to 2 or to 12, and see where Post-Norm fails.
+So Post-Norm can be trained, but Pre-Norm works over a *wider range* of learning rates and depends much less on warm-up. That matters when one run is too expensive to repeat. These are 150 steps of very small models, so they do not tell us which placement is better after long training. The limits also move with the depth and the initialisation.
 
 ## Recap
 
@@ -545,7 +545,7 @@ The exercises have you write both norms and both steps, and take up the discussi
 - **学习率为 0.01 时，Post-Norm 已经超出了它能承受的范围**。不预热时，多数实验的损失停在一元语法模型的水平附近，也就是几乎没有从输入里学到东西。预热平均而言有帮助，但并非对每个种子都有效。对照组并不比恒定学习率好，这表明起作用的可能是**开头**的低学习率，而不是更低的平均值。
 - **学习率为 0.03 时，预热对 Post-Norm 也不够了**。这个学习率对 Pre-Norm 同样偏高，但在三种调度下它都仍在学习。
 
-可见 Post-Norm 是可以训练的，只是 Pre-Norm 适用的学习率**范围更宽**，对预热的依赖也小得多。当一次训练代价太高、无法反复尝试时，这一点很重要。这里只是把很小的模型训练了 150 步，不能说明长时间训练之后哪种结构更好。这些界限还会随深度和初始化而变：把 `N_LAYERS` 改成 2 或 12，看看 Post-Norm 在哪里开始失败。
+可见 Post-Norm 是可以训练的，只是 Pre-Norm 适用的学习率**范围更宽**，对预热的依赖也小得多。当一次训练代价太高、无法反复尝试时，这一点很重要。这里只是把很小的模型训练了 150 步，不能说明长时间训练之后哪种结构更好。这些界限还会随深度和初始化而变。
 
 ## 小结
 

@@ -631,7 +631,7 @@ r"""
 
 Only attention mixes the rows, and every other step treats each row alone. In Pre-Norm, `x` starts small and grows with the additions, while in Post-Norm each sum is normalised at once.
 
-At the last step, look at the row of *today*. The next token is one of eight equally likely names, so a causal model should give each a probability of about 1/8, and the masked model does. The unmasked model is nearly sure of *Ann*, because it can read *Ann* in the next row. In the last row, after *thanks*, the masked model is nearly sure of *Ann* too. That is justified: it has read the name from its own past.
+At the last step, look at the row of *today*. The next token is one of eight equally likely names, so a causal model should give each a probability of about 1/8. The masked model comes close: even its first choice gets only a little more. The unmasked model is nearly sure of *Ann*, because it can read *Ann* in the next row. In the last row, after *thanks*, the masked model is nearly sure of *Ann* too. That is justified: it has read the name from its own past.
 
 </details>
 
@@ -646,7 +646,7 @@ To generate, take the logits at the last position, pick a token, append it, and 
 
 只有注意力会混合不同的行，其余每一步都是各行单独计算。在 Pre-Norm 里，`x` 起初很小，随着一次次相加而变大；在 Post-Norm 里，每次相加之后立刻就被归一化。
 
-走到最后一步，看“今天”那一行。下一个 token 是八个等可能的人名之一，因果模型应当给每个人名约 1/8 的概率，有掩码的模型正是如此。无掩码的模型却几乎认定是“小红”，因为它读得到下一行的“小红”。在最后一行“感谢”之后，有掩码的模型同样几乎认定是“小红”，而这是有根据的：这个人名是它从上文里读到的。
+走到最后一步，看“今天”那一行。下一个 token 是八个等可能的人名之一，因果模型应当给每个人名约 1/8 的概率，有掩码的模型与此很接近：概率最大的人名也只比这略高一点。无掩码的模型却几乎认定是“小红”，因为它读得到下一行的“小红”。在最后一行“感谢”之后，有掩码的模型同样几乎认定是“小红”，而这是有根据的：这个人名是它从上文里读到的。
 
 </details>
 
@@ -717,7 +717,7 @@ Temperature 0 means greedy decoding: the sentence is correct, but it is the same
 
 Real text has no known floor, so we compare with two **baselines** that only count. The **unigram** model knows how common each character is. The **bigram** model knows how often each character follows each other one. To beat it, a model must use more than the last character.
 
-As in lesson 1, set `MY_TEXT` to any plain-text file from 400 characters to 10 MB. Until you do, the model learns from about 200,000 characters of Python's documentation.
+As in lesson 1, you can set `MY_TEXT` in the notebook to any plain-text file from 400 characters to 10 MB. Until you do, the model learns from about 200,000 characters of Python's documentation. To train for longer, raise `STEPS`.
 
 <!-- zh -->
 
@@ -727,7 +727,7 @@ As in lesson 1, set `MY_TEXT` to any plain-text file from 400 characters to 10 M
 
 真实文本的下限是未知的，所以我们用两个只靠计数的模型作为**基线**（baseline）。**一元语法**（unigram）模型只知道每个字符有多常见；**二元语法**（bigram）模型知道每个字符后面跟着各个字符的频率。要胜过后者，模型就不能只看最后一个字符。
 
-和第 1 课一样，可以把 `MY_TEXT` 改成任意纯文本文件（400 个字符到 10 MB）。在你修改之前，模型学习的是 Python 自带的英文文档，约 20 万个字符。
+和第 1 课一样，可以在笔记本里把 `MY_TEXT` 改成任意纯文本文件（400 个字符到 10 MB）。在你修改之前，模型学习的是 Python 自带的英文文档，约 20 万个字符。想训练得更久，可以调大 `STEPS`。
 """
 
 # %% tags=["varies"]
@@ -748,7 +748,7 @@ unseen = mine.batch(256, min(48, len(mine.held_out)), held_out=True)
 show(tr("unigram loss:           ", "一元语法模型的损失："), mine.unigram_loss())
 show(tr("bigram, held-out loss:  ", "二元语法模型，留出集损失："), mine.bigram_loss())
 show(tr("decoder, held-out loss: ", "解码器，留出集损失："), next_token_loss(my_model(unseen), unseen))
-show(tr("decoder, training loss: ", "解码器，训练损失："), sum(my_model.losses[-20:]) / 20)
+show(tr("decoder, training loss: ", "解码器，训练损失："), torch.tensor(my_model.losses[-20:]).mean())
 
 # %% tags=["varies"]
 prompts = mine.prompts(4, 4)  # from the held-out part // 取自留出集
@@ -768,7 +768,7 @@ claims(
 
 # %% [markdown]
 r"""
-On text that it has never seen, the model clearly beats the bigram counts. After a few seconds of training it spells the most common words and invents the others, and its sentences have no meaning. Raise `STEPS` to get further. If the held-out loss is far above the training loss, the model has memorised its training text. This is called **overfitting**, and the usual remedy is more text. (If a file has over 3,000 different characters, the rarest are read as □.)
+On text that it has never seen, the model clearly beats the bigram counts. After a few seconds of training it spells the most common words and invents the others, and its sentences have no meaning. If the held-out loss is far above the training loss, the model has memorised its training text. This is called **overfitting**, and the usual remedy is more text. (If a file has over 3,000 different characters, the rarest are read as □.)
 
 ## Reading an unfamiliar block
 
@@ -781,7 +781,7 @@ Real code will not use our names. Three functions are new here: `unbind(2)` spli
 
 <!-- zh -->
 
-在从未见过的文本上，模型明显胜过了二元语法模型。只训练几秒钟，它就能拼对最常见的单词，其余的单词多是编造的，句子也还没有意义。想要更好的结果，可以调大 `STEPS`。如果留出集损失远高于训练损失，说明模型只是记住了训练文本，这叫**过拟合**（overfitting），通常的对策是增加文本。中文的字符种类多，需要的文本也更长，可以用一部长篇小说试试。（不同的字符超过 3000 个时，最少见的那些会被读成 □。）
+在从未见过的文本上，模型明显胜过了二元语法模型。只训练几秒钟，它就能拼对最常见的单词，其余的单词多是编造的，句子也还没有意义。如果留出集损失远高于训练损失，说明模型只是记住了训练文本，这叫**过拟合**（overfitting），通常的对策是增加文本。中文的字符种类多，需要的文本也更长，可以用一部长篇小说试试。（不同的字符超过 3000 个时，最少见的那些会被读成 □。）
 
 ## 阅读陌生的块
 

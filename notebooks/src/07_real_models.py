@@ -134,7 +134,7 @@ claims(
 
 # %% [markdown]
 r"""
-Try other seeds, and a temperature of 2.
+In the notebook, try other seeds, and a temperature of 2.
 
 ## From GPT-2 to LLaMA, one part at a time
 
@@ -150,7 +150,7 @@ We work this out by hand for a head with only one pair, and put the same query a
 
 <!-- zh -->
 
-可以换几个随机种子，再把温度调到 2，观察结果的变化。
+可以在笔记本里换几个随机种子，再把温度调到 2，观察结果的变化。
 
 ## 从 GPT-2 到 LLaMA：每次替换一个部件
 

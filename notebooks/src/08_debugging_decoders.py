@@ -638,7 +638,7 @@ Some decoders initialise the output projection of every attention layer to zero,
 
 <!-- zh -->
 
-不能。这个参数只是告诉该层“传入的掩码是因果的”。不传掩码时，有三种模式会报错；第四种，即不记录梯度的 eval 模式，会执行另一段经过优化的代码，称为快速路径（fast path），它忽略这个参数，也不给出警告。而评估模型时通常用的正是这种模式。传入掩码之后，这个层就通过了审计。
+不能。这个参数只是告诉该层“传入的掩码是因果的”。不传掩码时，有三种模式会报错（报告里的那句英文是 PyTorch 的原话，意思是“指定 `is_causal` 时必须同时传入掩码”）；第四种，即不记录梯度的 eval 模式，会执行另一段经过优化的代码，称为快速路径（fast path），它忽略这个参数，也不给出警告。而评估模型时通常用的正是这种模式。传入掩码之后，这个层就通过了审计。
 
 <!-- open -->
 
@@ -668,7 +668,8 @@ new_report = audit(just_built(), example)
 print(tr("The change in the earlier outputs:", "前面各输出的变化量："))
 for stage, distance in moved.items():
     print(f"  {stage}: {distance:.2g}")
-print(tr("The audit, as built:", "对刚搭建好的模型做审计："), new_report, sep="\n")
+print(tr("The audit, as built:", "对刚搭建好的模型做审计："), new_report.headline, sep="\n")
+print(new_report.findings[0].what)
 
 # %% tags=["claims"]
 # Checks the text against this run. You need not read it. // 用这次运行核对正文，不必细读。

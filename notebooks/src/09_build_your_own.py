@@ -11,7 +11,7 @@ By the end you will have:
 - loaded GPT-2's real weights into your own classes;
 - changed your decoder into a LLaMA, one part at a time, and given it a KV cache.
 
-This notebook is the guide, and you write your code in [the exercises](../exercises/09_build_your_own.ipynb). Drag that tab to the side, and work through the two notebooks together. The stages here have the same numbers as the exercises. Part 1 needs lessons 1 to 5, and part 2 also needs lessons 6 and 7.
+This notebook is the guide, and you write your code in [the exercises](../exercises/09_build_your_own.ipynb). Keep the two open side by side, and work through them together. The stages here have the same numbers as the exercises. Part 1 needs lessons 1 to 5, and part 2 also needs lessons 6 and 7.
 
 If you prefer to work in a Python file, create `my_model.py` beside the exercises (**File ▸ New ▸ Python File**), with its own imports. In the answer's cell, write `%run my_model.py`, which reads the file again each time. Then write `my_decoder = Decoder`, with the name of your class. Hand in both files.
 
@@ -28,7 +28,7 @@ If you prefer to work in a Python file, create `my_model.py` beside the exercise
 - 把 GPT-2 的真实权重载入自己写的类；
 - 逐个替换部件，把解码器改造成 LLaMA，并为它加上 KV 缓存。
 
-这个笔记本负责讲解，代码则写在[练习](../../exercises/zh/09_build_your_own.ipynb)里。请把练习的标签页拖到旁边，两边对照着做。这里各阶段的编号与题号一致。第一部分需要第 1 至 5 课的知识，第二部分还需要第 6、7 课。
+这个笔记本负责讲解，代码则写在[练习](../../exercises/zh/09_build_your_own.ipynb)里。请把两者并排打开，对照着做。这里各阶段的编号与题号一致。第一部分需要第 1 至 5 课的知识，第二部分还需要第 6、7 课。
 
 如果希望在 Python 文件里写代码，可以在练习旁边新建 `my_model.py`（**File ▸ New ▸ Python File**），并写好它自己的 import。在答案的单元格里写 `%run my_model.py`（每次运行都会重新读取文件），再写 `my_decoder = Decoder`（换成你的类名）。提交作业时，两个文件都要提交。
 """

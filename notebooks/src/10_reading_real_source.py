@@ -11,7 +11,7 @@ In about an hour you will be able to:
 - follow a whole model from the token ids to the loss;
 - test your reading against the model's behaviour.
 
-We read PyTorch and `transformers`, the library in which most open models are published. The listings come from the versions installed on your machine, so they appear only when you run their cells; the text also summarises each one. Nothing is downloaded: `small_model` builds a tiny model of a given family, with random weights.
+We read PyTorch and `transformers`, the library in which most open models are published. The listings come from the installed versions of these libraries, so in a notebook they appear only when you run their cells. The text also summarises each one. Nothing is downloaded: `small_model` builds a tiny model of a given family, with random weights.
 
 <!-- zh -->
 
@@ -26,7 +26,7 @@ We read PyTorch and `transformers`, the library in which most open models are pu
 - 从 token 编号到损失，读通整个模型；
 - 用模型的实际行为检验自己的理解。
 
-我们要读的是 PyTorch，以及大多数开放模型发布时所用的 `transformers` 库。源码取自你电脑上安装的版本，所以运行单元格之后才会显示；正文也会概括每段源码的内容。本课不需要下载：`small_model` 会按照指定模型系列（model family）的结构，构建一个权重随机的小模型。
+我们要读的是 PyTorch，以及大多数开放模型发布时所用的 `transformers` 库。源码取自已安装的版本，所以在笔记本里，运行单元格之后才会显示。正文也会概括每段源码的内容。本课不需要下载：`small_model` 会按照指定模型系列（model family）的结构，构建一个权重随机的小模型。
 """
 
 # %%
@@ -498,7 +498,7 @@ Each position is scored on the next token: the loss function does lesson 1's lab
 
 ## Practise on any family
 
-Put the name of any model family in `FAMILY`. Read its block, and state its structure and its norm type. `check_reading` compares your answer with what the model does, and tells you where to look again if it is wrong. Good families to begin with are `cohere`, `olmo`, `opt`, `glm4`, `falcon`, `bloom`, `openai-gpt`, `minimax` and `mamba`, which has no attention at all.
+In the notebook, put the name of any model family in `FAMILY`. Read its block, and state its structure and its norm type. `check_reading` compares your answer with what the model does, and tells you where to look again if it is wrong. It draws the block once you are right, or when you ask. Good families to begin with are `cohere`, `olmo`, `opt`, `glm4`, `falcon`, `bloom`, `openai-gpt`, `minimax` and `mamba`, which has no attention at all.
 
 <!-- zh -->
 
@@ -506,7 +506,7 @@ Put the name of any model family in `FAMILY`. Read its block, and state its stru
 
 ## 用任意模型系列来练习
 
-在 `FAMILY` 中填入任意模型系列的名称，阅读它的块，写出它的结构和归一化类型。`check_reading` 会用模型的实际行为核对你的答案；如果有误，会提示应当重读哪一部分。可以从这几个系列开始：`cohere`、`olmo`、`opt`、`glm4`、`falcon`、`bloom`、`openai-gpt`、`minimax`，以及完全没有注意力的 `mamba`。
+在笔记本里把 `FAMILY` 改成任意模型系列的名称，阅读它的块，写出它的结构和归一化类型。`check_reading` 会用模型的实际行为核对你的答案；如果有误，会提示应当重读哪一部分。答对之后，或者你想看答案时，它会画出这个块。可以从这几个系列开始：`cohere`、`olmo`、`opt`、`glm4`、`falcon`、`bloom`、`openai-gpt`、`minimax`，以及完全没有注意力的 `mamba`。
 """
 
 # %% tags=["unsaved"]

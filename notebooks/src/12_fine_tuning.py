@@ -240,13 +240,13 @@ show_source(LoRALinear.forward, after="5")
 r"""
 ## Training
 
-This is the `train` of the earlier lessons, for 40 steps of 4 examples. You can interrupt it with ■. `progress_so_far` remembers the step and the optimiser, so running the cell again goes on from there. To start afresh, run the cell with `add_lora` first.
+This is the `train` of the earlier lessons, for 40 steps of 4 examples. In the notebook, you can interrupt it with ■. `progress_so_far` remembers the step and the optimiser, so running the cell again goes on from there. To start afresh, run the cell with `add_lora` first.
 
 <!-- zh -->
 
 ## 训练
 
-这里用的仍是前几课的 `train`，共训练 40 步，每步 4 个样本。你可以随时按 ■ 中断：`progress_so_far` 记着当前的步数和优化器，重新运行这个单元格就会接着训练。如果想从头开始，请先运行含有 `add_lora` 的那个单元格。
+这里用的仍是前几课的 `train`，共训练 40 步，每步 4 个样本。在笔记本里，你可以随时按 ■ 中断：`progress_so_far` 记着当前的步数和优化器，重新运行这个单元格就会接着训练。如果想从头开始，请先运行含有 `add_lora` 的那个单元格。
 """
 
 
@@ -404,7 +404,11 @@ r"""
 - **No end token.** The answer is there, but the model writes on after it, so no reply counts as right. The training loss gives no sign of this. It is a common bug, because hiding the pads by their id also hides the real end token.
 - **Replay.** The model learns the task and forgets much less, though its perplexity does not stay as it was. Real fine-tuning sets mix many kinds of text for this reason.
 
-Each row is one run, judged on 30 requests, so even a large difference in accuracy can be chance. Change `SEEDS`, near the top, to `[1]` to see another.
+Each row is one run, judged on 30 requests, so even a large difference in accuracy can be chance.
+
+<!-- open -->
+
+To see another run, change `SEEDS` at the top of the notebook to `[1]`, and run the cells again from there.
 
 ## LoRA against full fine-tuning
 
@@ -418,7 +422,11 @@ Now we train all the weights of the blocks, with no adapters. They need a lower 
 - **不计结束符**：答案写出来了，但模型随后还在继续写，所以没有一条回答算对。训练损失对此毫无反映。这是一个常见的错误，因为按编号屏蔽填充时，真正的结束符也会被一并屏蔽，不再计入损失。
 - **回放**：模型学会了任务，遗忘也少得多，尽管困惑度并没有保持原样。实际的微调数据集混合多种文本，原因就在这里。
 
-每一行只是一次运行，而且只用 30 条请求来评价，所以即使准确率相差很大，也可能只是偶然。把开头的 `SEEDS` 改成 `[1]`，可以看到另一次运行的结果。
+每一行只是一次运行，而且只用 30 条请求来评价，所以即使准确率相差很大，也可能只是偶然。
+
+<!-- open -->
+
+想看另一次运行的结果，可以把笔记本开头的 `SEEDS` 改成 `[1]`，再从那里依次重新运行各单元格。
 
 ## LoRA 与全量微调
 
@@ -583,7 +591,7 @@ print(tr("transformers gives the same logits:", "transformers 给出相同的 lo
 r"""
 ## Your own data
 
-Write a few dozen pairs or more in a file beside this notebook. It can be a CSV file with the columns `prompt` and `answer`, or a JSON Lines file with one `{"prompt": "...", "answer": "..."}` on each line. A pair may have at most 256 tokens. Put the file's name in `MY_PAIRS`, and run the two cells. A tenth of the pairs is held out.
+Write a few dozen pairs or more in a file beside this lesson's notebook. It can be a CSV file with the columns `prompt` and `answer`, or a JSON Lines file with one `{"prompt": "...", "answer": "..."}` on each line. A pair may have at most 256 tokens. Put the file's name in `MY_PAIRS`, and run the two cells. A tenth of the pairs is held out.
 
 Pythia-70m can learn a format, a label or a simple rewriting of English text. For a harder task, set `CHECKPOINT` to `"HuggingFaceTB/SmolLM2-135M"`, which is slower to train. It has its own tokenizer, so run that cell and the cell that makes `chat` again before you run the two cells below.
 
@@ -591,7 +599,7 @@ Pythia-70m can learn a format, a label or a simple rewriting of English text. Fo
 
 ## 用你自己的数据
 
-请准备至少几十个问答对，存成文件，放在这个笔记本旁边。可以是含有 `prompt` 和 `answer`（或“问题”和“回答”）两列的 CSV 文件，也可以是每行一个 `{"prompt": "...", "answer": "..."}` 的 JSON Lines 文件。每个问答对最多 256 个 token。把文件名填入 `MY_PAIRS`，再运行下面两个单元格。其中十分之一的问答对会留作测试。
+请准备至少几十个问答对，存成文件，放在本课的笔记本旁边。可以是含有 `prompt` 和 `answer`（或“问题”和“回答”）两列的 CSV 文件，也可以是每行一个 `{"prompt": "...", "answer": "..."}` 的 JSON Lines 文件。每个问答对最多 256 个 token。把文件名填入 `MY_PAIRS`，再运行下面两个单元格。其中十分之一的问答对会留作测试。
 
 Pythia-70m 能学会一种格式、一个分类标签，或者对英文的简单改写；它几乎不懂中文。对于更难的任务，可以把 `CHECKPOINT` 改为 `"HuggingFaceTB/SmolLM2-135M"`，但训练会更慢，而且它同样以英文为主。它有自己的分词器，所以要先重新运行那个单元格和创建 `chat` 的单元格，再运行下面两个。
 """

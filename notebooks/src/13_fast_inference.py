@@ -12,7 +12,7 @@ In about an hour you will be able to:
 - generate several tokens in one forward pass, with the same result as before;
 - explain how a server keeps many conversations in one batch.
 
-**This lesson needs a download**: SmolLM2-135M, 270 MB, which lesson 7 also uses. If you cannot reach the Hugging Face hub, set `HF_ENDPOINT` to a mirror before you start JupyterLab, or set `CHECKPOINT` to a local folder. The exercises need no download. The times that you see will be your own machine's, so close other busy programs first.
+**This lesson needs a download**: SmolLM2-135M, 270 MB, which lesson 7 also uses. If you cannot reach the Hugging Face hub, set `HF_ENDPOINT` to a mirror before you start JupyterLab, or set `CHECKPOINT` to a local folder. The exercises need no download. The times are those of the machine that ran the cells. To measure your own, close other busy programs, and run the notebook.
 
 <!-- zh -->
 
@@ -28,7 +28,7 @@ In about an hour you will be able to:
 - 一次前向传播生成多个 token，而结果保持不变；
 - 解释推理服务如何把许多对话放进同一个批次。
 
-**本课需要下载模型**：SmolLM2-135M，270 MB，第 7 课也用过它。如果无法访问 Hugging Face 模型仓库，请在启动 JupyterLab 之前把 `HF_ENDPOINT` 设为镜像站地址，或者把 `CHECKPOINT` 改为本地文件夹。练习不需要下载。你看到的耗时都来自你自己的机器，所以请先关闭其他繁忙的程序。
+**本课需要下载模型**：SmolLM2-135M，270 MB，第 7 课也用过它。如果无法访问 Hugging Face 模型仓库，请在启动 JupyterLab 之前把 `HF_ENDPOINT` 设为镜像站地址，或者把 `CHECKPOINT` 改为本地文件夹。练习不需要下载。下面的耗时都来自运行这些单元格的那台机器。想测量自己的机器，请先关闭其他繁忙的程序，再运行笔记本。
 """
 
 # %%

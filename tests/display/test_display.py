@@ -1,4 +1,5 @@
 import datetime
+import re
 import warnings
 from html import unescape
 
@@ -17,6 +18,7 @@ from lecture_lib.display.date_widget import date_playground, read_date
 from lecture_lib.display.describing import describe
 from lecture_lib.display.figures import plot_bars, plot_curves, plot_matrices
 from lecture_lib.display.live import Choice, LiveFigure
+from lecture_lib.display.live_figures import depth_figure
 from lecture_lib.display.matrices import matrix_html
 from lecture_lib.display.tables import Table
 from lecture_lib.display.walkthrough import walkthrough
@@ -96,6 +98,14 @@ def test_the_depth_playground_draws_a_bar_for_each_layer():
     assert toy.picture.value.count("flex:1") == 30
 
 
+def test_small_and_large_gradients_both_keep_their_shape():
+    figure = depth_figure(lambda order, depth: [0.01, 0.02] if order == "pre" else [3.0, 1.5])
+    for order, heights, top in [("pre", [50, 100], "0.02"), ("post", [100, 50], "3.00")]:
+        picture = figure.draw(order, 2)
+        assert [float(h) for h in re.findall(r"height:([\d.]+)%", picture)] == heights
+        assert f"0 to <b>{top}</b>" in picture
+
+
 def test_the_cache_playground_counts_the_work():
     toy = cache_playground(make_decoder(4), torch.tensor([[0, 1, 2]]), Vocabulary("abcd"), 3)
     assert "now: 1; in all: 4. In the cache: 4" in toy.picture.value
@@ -123,17 +133,25 @@ def test_each_followed_step_is_what_its_line_of_code_computes(order):
     for number, step in enumerate(steps):
         if step.block:
             block = model.stack.blocks[step.block - 1]
-            names["norm"] = block.attention_norm if (number - 1) % 6 < 3 else block.ffn_norm
+            names["norm"] = block.attention_norm if (number - 1) % 8 < 4 else block.ffn_norm
             names["attention"] = lambda x, block=block: block.attention(x[None], causal_mask(4))[0]
             names["ffn"] = block.ffn
         exec(step.code, names)
         torch.testing.assert_close(names[step.code.split()[0]], step.values)
-    assert len(steps) == 15
+    assert len(steps) == 19
+
+
+def test_switching_the_norm_placement_keeps_the_stage():
+    def stages(order):
+        steps = follow(make_decoder(9, order=order), torch.tensor([3, 1, 4, 1]))
+        return [(step.block, step.kind.removeprefix("no ")) for step in steps]
+
+    assert stages("pre") == stages("post")
 
 
 def test_a_live_figures_words_stay_text():
     tag = "<img src=x>"
     four = {(m, o): make_decoder(1, order=o) for m in (True, False) for o in ("pre", "post")}
     figure = walkthrough(four, [tag, tag], Vocabulary([tag]))
-    assert not any("<img" in figure.draw(True, "pre", step) for step in range(1, 17))
+    assert not any("<img" in figure.draw(True, "pre", step) for step in range(1, 21))
     assert "<img" not in unescape(LiveFigure(str, object=Choice(tag, {tag: 1}, 1))._repr_html_())

@@ -16,6 +16,11 @@ from tests.copies import ROOT
 
 COURSE = editions(ROOT)
 PREDICT = re.compile(r"\*\*(Predict\.?|先猜一猜)\*\*")
+INVITATION = re.compile(
+    r"(?:^|[.:,(] ?|so )(?i:try|set|change|raise|replace|put) [^.]*?(?:`|\d)"
+    r"|(?:改成|改为|调大|换成|设为) ?(?:`|\d|即可|第)|不妨|试试",
+    re.MULTILINE,
+)
 
 
 def each(*kinds, languages=("en", "zh")):
@@ -48,6 +53,13 @@ def test_a_predictions_result_is_folded_and_so_is_the_paragraph_after_it(edition
         assert cells[result].metadata.jupyter["outputs_hidden"] and result - place <= 3, cell.source
         after = next(later for later in cells[result:] if later.cell_type == "markdown")
         assert after.source.startswith("<details>"), after.source
+
+
+@each("lesson")
+def test_no_invitation_to_change_something_is_folded_away(edition):
+    prose = "\n".join(c.source for c in render(ROOT, edition).cells if c.cell_type == "markdown")
+    for fold in re.findall(r"<details>.*?</details>", prose, flags=re.DOTALL):
+        assert not INVITATION.findall(fold), fold
 
 
 @each("lesson")
