@@ -8,6 +8,7 @@ import pytest
 from nbformat.sign import NotebookNotary
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
+from lecture_lib.authoring.handouts.known_cells import POINTERS
 from lecture_lib.authoring.handouts.updating import BACKUPS, RECORD, fingerprint, lay_out
 from lecture_lib.authoring.notebooks.build import is_edited, read_notebook, write_notebook
 from lecture_lib.authoring.notebooks.catalog import LINK, built_editions
@@ -48,7 +49,7 @@ def test_a_worked_notebook_is_left_alone_until_there_is_something_new(course, tm
     assert lay_out(course, mine)[LESSON] == "kept"
 
 
-def test_answers_notes_and_helpers_move_into_a_reordered_and_corrected_notebook(course, tmp_path):
+def test_their_cells_keep_their_order_in_a_reordered_and_corrected_notebook(course, tmp_path):
     def cell(name):
         return f"\n# %%\n# <solution>\n{name} = 1\n# <blank>\n# {name} = ...\n# </solution>\n"
 
@@ -71,11 +72,12 @@ def test_answers_notes_and_helpers_move_into_a_reordered_and_corrected_notebook(
         'print("hello, all")',  # we changed it, and so did they
         'print("hello")\nimport math',
         "answer = ...",
-        "def mine(): return 'A'",
-        "mask_reason = mine()",
+        POINTERS["en"].format("mask_reason") + "\nmask_reason = ...",
         "entropy_floor = ...",
         "perplexity = 4",
         "笔记",
+        "def mine(): return 'A'",
+        "mask_reason = mine()",
     ]
 
 

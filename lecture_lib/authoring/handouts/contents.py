@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import nbformat
 from nbformat import NotebookNode
@@ -14,12 +14,21 @@ from lecture_lib.authoring.notebooks.build import (
     render,
     stamp,
 )
-from lecture_lib.authoring.notebooks.catalog import LINK, START, Edition, built_editions, navigation
+from lecture_lib.authoring.notebooks.catalog import (
+    FOLDERS,
+    LINK,
+    START,
+    Edition,
+    built_editions,
+    navigation,
+)
 from lecture_lib.authoring.notebooks.signing import CHECKSUMS, as_json, checksum, read_checksums
+from lecture_lib.language import LANGUAGES
 
 LIBRARY = Path(__file__).resolve().parents[2]
 SET_UP = ["course.py", "pyproject.toml", "environment.yml", "postBuild", "LICENSE"]
 EVERY_HANDOUT = (START, "glossary")
+ASSIGNMENTS = "assignments"  # they hold marking guides, so they go only where the solutions go
 MODEL_ANSWER = re.compile(r"<details>\s*<summary>(Model answer|参考答案).*?</details>", re.DOTALL)
 # Written once, and then the instructor's own.
 FIRST_TIME = {
@@ -55,10 +64,34 @@ class Selection:
             and (self.solutions or edition.kind != "solution")
         )
 
+    def has_assignment(self, lesson: str) -> bool:
+        return any(self.has(Edition(lesson, "solution", language)) for language in LANGUAGES)
+
+    def asks_for(self, path: str) -> bool:
+        """Whether this is a notebook or an assignment, and one of those chosen."""
+        if edition := edition_at(path):
+            return self.has(edition)
+        return path.startswith(f"{ASSIGNMENTS}/") and self.has_assignment(PurePosixPath(path).stem)
+
+
+def edition_at(path: str) -> Edition | None:
+    name = PurePosixPath(path).stem
+    possible = (Edition(name, kind, language) for kind in FOLDERS for language in LANGUAGES)
+    return next((edition for edition in possible if edition.path == path), None)
+
+
+def lessons_in(course: Path) -> list[str]:
+    return sorted({edition.name for edition in built_editions(course)} - set(EVERY_HANDOUT))
+
+
+def is_handout(course: Path) -> bool:
+    """A checkout has the notebooks' sources, and a wheel's course lies inside the library."""
+    return (course / "lecture_lib").is_dir() and not (course / "notebooks" / "src").is_dir()
+
 
 def lessons_named(words: list[str], course: Path) -> list[str]:
     """From numbers, ranges and names, as in `1 3-5 06_padding_and_cache` or `1,2`."""
-    names = sorted({e.name for e in built_editions(course)} - set(EVERY_HANDOUT))
+    names = lessons_in(course)
     numbers = {name: int(found[0]) for name in names if (found := re.match(r"\d+", name))}
     chosen = set()
     for word in filter(None, re.split(r"[,，、\s]+", " ".join(words))):
@@ -136,7 +169,9 @@ def handout_files(course: Path, selection: Selection, strict: bool = True) -> di
     if not files:
         raise ValueError(f"{course} has no notebooks in {selection.language}.")
     files[CHECKSUMS] = as_json(checksums).encode("ascii")
-    files |= {name: (course / name).read_bytes() for name in SET_UP if (course / name).exists()}
+    lessons = filter(selection.has_assignment, lessons_in(course))
+    extras = [*SET_UP, *(f"{ASSIGNMENTS}/{lesson}.toml" for lesson in lessons)]
+    files |= {name: (course / name).read_bytes() for name in extras if (course / name).exists()}
     for path in sorted(LIBRARY.rglob("*")):
         parts = path.relative_to(LIBRARY).parts
         is_stray = "__pycache__" in parts or any(part.startswith(".") for part in parts)

@@ -6,6 +6,8 @@ that still has that hash is ours to replace; any other file is someone's work.
 
 import hashlib
 import json
+import warnings
+from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import count
@@ -14,9 +16,23 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from lecture_lib.authoring.handouts.contents import FIRST_TIME, Selection, handout_files
-from lecture_lib.authoring.handouts.merge_answers import carry_over, digest, first_release_cells
-from lecture_lib.authoring.notebooks.build import is_launch_cell, read_notebook, stored_stamp
+from lecture_lib.authoring.handouts.contents import (
+    FIRST_TIME,
+    Selection,
+    edition_at,
+    handout_files,
+    is_handout,
+    lessons_in,
+)
+from lecture_lib.authoring.handouts.copies import may_be, notebooks_in, original_of
+from lecture_lib.authoring.handouts.known_cells import digests, released_versions
+from lecture_lib.authoring.handouts.merge_answers import carry_over
+from lecture_lib.authoring.notebooks.build import (
+    is_edited,
+    is_launch_cell,
+    read_notebook,
+    stored_stamp,
+)
 from lecture_lib.authoring.notebooks.catalog import FOLDERS
 from lecture_lib.files import write_atomically
 
@@ -28,6 +44,22 @@ class Record:
     files: dict[str, str] = field(default_factory=dict)  # path: hash
     cells: dict[str, str] = field(default_factory=dict)  # a notebook's path: its cells' digests
     selection: Selection = Selection()
+    # The same for its earlier versions, since a copy of one may be brought back at any time.
+    earlier_cells: dict[str, list[str]] = field(default_factory=dict)
+    # The lessons of the handouts that this folder was made from. Any that it lacks were declined.
+    offered: list[str] = field(default_factory=list)
+
+    def remember(self, name: str, notebook: NotebookNode) -> None:
+        now = " ".join(digests(notebook))
+        before = self.cells.get(name, now)
+        if before not in (now, *self.earlier_cells.get(name, [])):
+            self.earlier_cells.setdefault(name, []).append(before)
+        self.cells[name] = now
+
+    def versions(self, name: str) -> list[list[str]]:
+        """The likeliest first: a changed notebook is usually of the version before the newest."""
+        earlier = [cells.split() for cells in reversed(self.earlier_cells.get(name, []))]
+        return [*earlier, *released_versions(name), self.cells[name].split()]
 
 
 def read_record(folder: Path) -> Record:
@@ -37,7 +69,8 @@ def read_record(folder: Path) -> Record:
         files = dict(saved["files"])
         had_solutions = any(name.startswith(FOLDERS["solution"]) for name in files)
         selection = Selection(**saved.get("selection", {"solutions": had_solutions}))
-        return Record(files, dict(saved.get("cells", {})), selection)
+        cells, earlier = (dict(saved.get(key, {})) for key in ("cells", "earlier_cells"))
+        return Record(files, cells, selection, earlier, list(saved.get("offered", [])))
     except (OSError, ValueError, KeyError, TypeError):
         handed_out = (folder / FOLDERS["exercise"]).exists()
         return Record(selection=Selection(solutions=not handed_out or has_solutions(folder)))
@@ -59,48 +92,127 @@ def look_at(path: Path) -> tuple[str | None, NotebookNode | None]:
     """A file's hash, badges apart, and the notebook if it is one."""
     if path.is_symlink() or not path.is_file():
         return None, None
-    with suppress(ValueError):
-        if path.suffix == ".ipynb":
+    notebook = read_whole(path) if path.suffix.lower() == ".ipynb" else None
+    if notebook and any(map(is_launch_cell, notebook.cells)):
+        cells = [cell for cell in notebook.cells if not is_launch_cell(cell)]
+        return fingerprint(as_bytes(NotebookNode(notebook, cells=cells))), notebook
+    return fingerprint(path.read_bytes()), notebook
+
+
+def read_whole(path: Path) -> NotebookNode | None:
+    """The notebook, unless it is too damaged to be taken apart and written again."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of lost or repeated ids, which we replace
             notebook = read_notebook(path)
-            cells = [cell for cell in notebook.cells if not is_launch_cell(cell)]
-            if len(cells) < len(notebook.cells):
-                return fingerprint(as_bytes(NotebookNode(notebook, cells=cells))), notebook
-            return fingerprint(path.read_bytes()), notebook
-    return fingerprint(path.read_bytes()), None
+        is_edited(notebook)  # reads every part of it that an update needs
+        json.dumps(notebook, ensure_ascii=False).encode("utf-8")
+    except (OSError, ValueError, AssertionError, AttributeError, KeyError, TypeError):
+        return None
+    return notebook
 
 
-def answer_names() -> set[str]:
+def answer_names(name: str) -> set[str]:
+    """A lesson has no answers, even where it uses an exercise's id as a name."""
+    if (edition := edition_at(name)) is None or edition.kind != "exercise":
+        return set()
     from lecture_lib.grading.registry import all_exercises, all_questions  # only now load torch
 
     return {*(e.id for e in all_exercises()), *(question.id for question in all_questions())}
 
 
+def merge(
+    path: Path, theirs: NotebookNode, original: str, new: NotebookNode, record: Record, backup: Path
+) -> None:
+    content = as_bytes(carry_over(theirs, new, record.versions(original), answer_names(original)))
+    write_atomically(backup, path.read_bytes())
+    write_atomically(path, content)
+
+
 def update(folder: Path, name: str, content: bytes, record: Record, backups: Path) -> str:
-    """One file. Returns "written", "current", "merged" or "kept"."""
+    """One file. Returns "written", "current", "merged", "kept" or "unreadable"."""
     path, ours = folder / name, fingerprint(content)
     found, theirs = look_at(path)
     new = nbformat.reads(content.decode("utf-8"), 4) if name.endswith(".ipynb") else None
+    if new:
+        record.remember(name, new)
     if found == ours:
         outcome = "current"
     elif not (path.exists() or path.is_symlink()) or (found and found == record.files.get(name)):
         outcome = "written"
         if theirs and new and (badges := [c for c in theirs.cells if is_launch_cell(c)]):
             content = as_bytes(NotebookNode(new, cells=badges + new.cells))
-    elif theirs and new and stored_stamp(theirs) not in (None, stored_stamp(new)):
-        outcome = "merged"
-        given = [*record.cells.get(name, "").split(), *first_release_cells(name)]
-        content = as_bytes(carry_over(theirs, new, given, answer_names()))
-        write_atomically(backups / name, path.read_bytes())
-    else:
-        return "kept"
-    if outcome != "current":
         write_atomically(path, content)
         if content.startswith(b"#!"):
             path.chmod(0o755)
+    elif found and new and not theirs:
+        return "unreadable"
+    elif not (theirs and new) or stored_stamp(theirs) == stored_stamp(new):
+        return "kept"
+    elif may_be(theirs, name, record.versions(name)):
+        outcome = "merged"
+        merge(path, theirs, name, new, record, backups / name)
+    else:
+        return "kept"
     record.files[name] = ours
-    if new:
-        record.cells[name] = " ".join(map(digest, new.cells))
     return outcome
+
+
+def update_copies(
+    folder: Path, files: dict[str, bytes], outcomes: dict[str, str], record: Record, backups: Path
+) -> dict[str, str]:
+    """The notebooks that hold work and stand under another name. Each is "renamed" or "behind".
+
+    The only worked copy of a notebook is updated where it is. Where there are several, the others
+    may be kept on purpose as they once were, so they are only named.
+    """
+    versions = {name: record.versions(name) for name in files if name in record.cells}
+    copies = {}
+    for name in notebooks_in(folder):
+        is_settled = outcomes.get(name, "kept") != "kept" or (folder / name).is_symlink()
+        theirs = None if is_settled else read_whole(folder / name)
+        original = original_of(theirs, versions) if theirs and is_edited(theirs) else None
+        if theirs and original and original != name:
+            copies[name] = original, theirs
+    n_copies, done = Counter(original for original, _ in copies.values()), {}
+    for name, (original, theirs) in copies.items():
+        new = nbformat.reads(files[original].decode("utf-8"), 4)
+        if stored_stamp(theirs) == stored_stamp(new):
+            continue
+        if n_copies[original] == 1 and outcomes[original] in ("written", "current"):
+            merge(folder / name, theirs, original, new, record, backups / name)
+            done[name] = "renamed"
+        else:
+            done[name] = "behind"
+    return done
+
+
+def remove_unwanted(folder: Path, files: dict[str, bytes], record: Record) -> dict[str, str]:
+    """A chosen lesson stays even if the course that we update from lacks it."""
+    outcomes = {}
+    for name in sorted(record.files.keys() - files.keys()):
+        path = folder / name
+        if not path.resolve().is_relative_to(folder.resolve()) or not path.exists():
+            del record.files[name]
+        elif record.selection.asks_for(name):
+            outcomes[name] = "left"
+        elif look_at(path)[0] != record.files[name]:
+            outcomes[name] = "kept"
+        else:
+            path.unlink()
+            outcomes[name] = "removed"
+            del record.files[name]
+            with suppress(OSError):  # not yet empty
+                path.parent.rmdir()
+                path.parent.parent.rmdir()
+    return outcomes
+
+
+def remembered_choice(course: Path, record: Record) -> Selection:
+    """A student's copy of a handout takes the lessons that the instructor has added since."""
+    if record.selection.lessons is None or not is_handout(course):
+        return record.selection
+    added = set(lessons_in(course)) - set(record.offered)
+    return replace(record.selection, lessons=sorted({*record.selection.lessons, *added}))
 
 
 def refuse_another_library(folder: Path, files: dict[str, bytes], record: Record) -> None:
@@ -133,7 +245,7 @@ def lay_out(
             "command from a newer copy of the course."
         )
     record = read_record(folder)
-    record.selection = selection or record.selection
+    record.selection = selection or remembered_choice(course, record)
     if solutions is not None:
         record.selection = replace(record.selection, solutions=solutions)
     files, outcomes = handout_files(course, record.selection, strict), {}
@@ -142,19 +254,10 @@ def lay_out(
     try:
         for name, content in files.items():
             outcomes[name] = update(folder, name, content, record, backups)
-        for name in sorted(record.files.keys() - files.keys()):
-            path = folder / name
-            if not path.resolve().is_relative_to(folder.resolve()) or not path.exists():
-                del record.files[name]
-            elif look_at(path)[0] == record.files[name]:
-                path.unlink()
-                outcomes[name] = "removed"
-                del record.files[name]
-                with suppress(OSError):  # not yet empty
-                    path.parent.rmdir()
-                    path.parent.parent.rmdir()
-            else:
-                outcomes[name] = "kept"
+        outcomes |= remove_unwanted(folder, files, record)
+        outcomes |= update_copies(folder, files, outcomes, record, backups)
+        if is_handout(course):
+            record.offered = sorted({*record.offered, *lessons_in(course)})
         for name, text in FIRST_TIME.items():
             if not (folder / name).exists():
                 write_atomically(folder / name, text)
