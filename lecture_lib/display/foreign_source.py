@@ -5,6 +5,7 @@ import inspect
 import re
 import sys
 import textwrap
+from importlib.metadata import Distribution, distributions
 from typing import Any
 
 from IPython.display import Markdown
@@ -13,6 +14,17 @@ from torch import nn
 from lecture_lib.language import tr
 
 LATER_BRANCH = re.compile(r" *(elif|else|except|finally)\b")
+STRING = re.compile(r"""(['"])(?:\\.|[^\\])*?\1""")
+# PyTorch's metadata also names the licence of every library that is compiled into it.
+OWN_LICENCES = {"torch": "BSD-3-Clause"}
+
+
+class Listing(Markdown):
+    """`packages` are the installed packages whose code it shows."""
+
+    def __init__(self, text: str, packages: list[Distribution]) -> None:
+        super().__init__(text)
+        self.packages = packages
 
 
 def source_of(thing: Any) -> str:
@@ -29,8 +41,11 @@ def source_of(thing: Any) -> str:
 
 
 def wrapped(line: str) -> str:
+    """A string stays on one line, or the highlighter would lose track of it."""
     indent = " " * (len(line) - len(line.lstrip()) + 8)
-    return textwrap.fill(line, 96, subsequent_indent=indent, break_long_words=False)
+    glued = STRING.sub(lambda string: string[0].replace(" ", "\0"), line)
+    whole_words: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+    return textwrap.fill(glued, 96, subsequent_indent=indent, **whole_words).replace("\0", " ")
 
 
 def depth_of(line: str) -> int:
@@ -62,7 +77,19 @@ def matching(lines: list[str], pattern: str) -> list[str]:
     return shown
 
 
-def listing(*things: Any, only: str | None = None) -> Markdown:
+def credit(package: Distribution) -> str:
+    declared = package.metadata.get_all("License-Expression") or package.metadata.get_all("License")
+    licence = OWN_LICENCES.get(package.name) or (declared or ["?"])[0].partition("\n")[0]
+    licence = licence.removesuffix(" License")
+    return tr(
+        f"From {package.name} {package.version} (licence: {licence}), laid out afresh without "
+        "comments or type annotations.",
+        f"摘自 {package.name} {package.version}（许可证：{licence}），已重新排版，"
+        "并去掉了注释和类型标注。",
+    )
+
+
+def listing(*things: Any, only: str | None = None) -> Listing:
     """Functions or classes. With `only`, a regular expression, just the lines that match it.
 
     Those keep their indentation, and the `def`, `if` or `for` that they are in.
@@ -75,7 +102,10 @@ def listing(*things: Any, only: str | None = None) -> Markdown:
         nothing = tr("# No such line in this release.", "# 这个版本里没有这样的行。")
         code = "\n".join(map(wrapped, lines)) or nothing
         parts.append(f"`{thing.__qualname__}`\n\n````python\n{code}\n````")
-    return Markdown("\n\n".join(parts))
+    names = sorted({thing.__module__.partition(".")[0] for thing in things})
+    packages = [found for name in names if (found := next(iter(distributions(name=name)), None))]
+    credits = [f"<small>{credit(package)}</small>" for package in packages]
+    return Listing("\n\n".join(parts + credits), packages)
 
 
 def first_block(model: nn.Module) -> nn.Module:
@@ -88,10 +118,11 @@ def first_block(model: nn.Module) -> nn.Module:
     return max(own, key=lambda blocks: sum(p.numel() for p in blocks.parameters()))[0]
 
 
-def block_listing(model: nn.Module) -> Markdown:
+def block_listing(model: nn.Module) -> Listing:
     """A block's `forward`, then what each of its parts is, and where to read on."""
     block = first_block(model)
     parts = ", ".join(f"`{name}`: `{type(part).__name__}`" for name, part in block.named_children())
     file = sys.modules[type(block).__module__].__name__.replace(".", "/")
     where = tr(f"Its parts: {parts}. In `{file}.py`.", f"它的部件：{parts}。位于 `{file}.py`。")
-    return Markdown(f"{listing(type(block).forward).data}\n\n{where}")
+    forward = listing(type(block).forward)
+    return Listing(f"{forward.data}\n\n{where}", forward.packages)
