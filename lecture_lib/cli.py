@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from lecture_lib.language import tr
+
 COMMANDS = {
     "init": "lay out a working copy of the lessons and exercises",
     "check": "show the progress table of one exercise notebook",
@@ -15,6 +17,7 @@ COMMANDS = {
     "grade": "mark a class's exercise notebooks",
     "build": "regenerate the notebooks from their sources",
     "site": "build the course's website",
+    "slides": "write a lesson's slides as one file that needs no network",
     "links": "write Binder, Colab or JupyterHub launch badges",
     "trust": "sign the unchanged notebooks, so that their figures are live when they open",
 }
@@ -41,5 +44,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"lecture {args.command}: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print(f"lecture {args.command}: interrupted", file=sys.stderr)
+        print(f"lecture {args.command}: {tr('interrupted', '已中断')}", file=sys.stderr)
         return 130

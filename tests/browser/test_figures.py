@@ -5,24 +5,24 @@ import re
 
 import pytest
 
-from lecture_lib.display.live import Choice, Slider
+from lecture_lib.display.live import Choice
 from lecture_lib.display.live_figures import mask_figure, two_token_figure
 from tests.sampled import exhaustive
 
 pytestmark = pytest.mark.browser
 CELLS = """(picture) => [...picture.querySelectorAll("td")].filter((cell) => cell.offsetWidth)
   .map((cell) => [cell.textContent, ...getComputedStyle(cell).backgroundColor.match(/\\d+/g)])"""
-
-
-def set_controls(page, figure, values):
-    for name, control in figure.controls.items():
-        inputs = page.locator(f".live-figure [name={name}]")
-        if isinstance(control, Slider):
-            inputs.fill(f"{values[name]:g}")
-        elif isinstance(control, Choice):
-            inputs.nth(control.values.index(values[name])).check()
-        else:
-            inputs.set_checked(values[name])
+# Sets the controls. Returns the figure's cells, and those of Python's own drawing.
+BOTH = f"""([settings, html]) => {{
+  for (const [name, value] of Object.entries(settings)) {{
+    const inputs = document.getElementsByName(name), [input] = inputs;
+    if (input.type === "radio") inputs[value].checked = true;
+    else input[input.type === "checkbox" ? "checked" : "value"] = value;
+    input.dispatchEvent(new Event("input", {{ bubbles: true }}));
+  }}
+  document.getElementById("python").innerHTML = html;
+  return [...document.querySelectorAll(".live-figure, #python")].map({CELLS});
+}}"""
 
 
 @pytest.mark.parametrize("make", [two_token_figure, mask_figure])
@@ -36,12 +36,14 @@ def test_the_script_shows_what_torch_computes(page, make):
 
     figure, chance = make(), random.Random(0)
     page.set_content(figure._repr_html_() + '<div id="python"></div>')
+    page.locator(".live-figure form").wait_for()
     for _ in range(25):
         values = {name: chance.choice(c.values) for name, c in figure.controls.items()}
-        set_controls(page, figure, values)
-        python = page.locator("#python")
-        python.evaluate("(box, html) => { box.innerHTML = html }", figure.draw(**values))
-        got, wanted = page.locator(".live-figure").evaluate(CELLS), python.evaluate(CELLS)
+        settings = {
+            name: c.values.index(values[name]) if isinstance(c, Choice) else values[name]
+            for name, c in figure.controls.items()
+        }
+        got, wanted = page.evaluate(BOTH, [settings, figure.draw(**values)])
         assert wanted and numbers(got) == pytest.approx(numbers(wanted), abs=0.0011), values
         assert colours(got) == pytest.approx(colours(wanted), abs=4), values
 
@@ -50,7 +52,6 @@ def test_the_script_shows_what_torch_computes(page, make):
 @pytest.mark.parametrize(
     "name",
     [
-        "index",
         "notebooks/01_causal_mask",
         "notebooks/02_three_architectures",
         "notebooks/03_cross_attention",
@@ -61,9 +62,9 @@ def test_the_script_shows_what_torch_computes(page, make):
 )
 def test_each_control_changes_the_picture_by_keyboard(address, page, edition, name):
     page.goto(f"{address}/{edition}{name}.html")
-    for guess in page.locator("form.guess input").all():
-        guess.fill("?")
-        guess.press("Enter")
+    page.locator("form.guess").evaluate_all(
+        "forms => forms.forEach((form) => { form.answer.value = '?'; form.requestSubmit() })"
+    )
     picture, groups = page.locator(".live-figure > div"), page.locator(".live-figure form > div")
     groups.first.wait_for()
     assert bool(edition) == bool(re.search("[步掩日层]", " ".join(groups.all_inner_texts())))
@@ -78,10 +79,14 @@ def test_each_control_changes_the_picture_by_keyboard(address, page, edition, na
 
 def test_the_step_buttons_walk_the_sentence_to_its_probabilities(address, page):
     page.goto(f"{address}/index.html")
-    figure, lines = page.locator(".live-figure"), []
-    for _ in range(16):
-        lines.append(figure.locator("code").inner_text())
-        figure.get_by_role("button", name="step: more").click()
+    figure = page.locator(".live-figure").last
+    lines = figure.get_by_role("button", name="step: more").evaluate(
+        """(button) => Array.from({ length: 16 }, () => {
+          const line = button.closest(".live-figure").querySelector("code").innerText;
+          button.click();
+          return line;
+        })"""
+    )
     assert lines.count("x = x + result") == 4 and lines[-1].startswith("probabilities")
     figure.get_by_label("causal mask").last.uncheck()
     assert re.search(r"today\s*→\s*Ann\s*(9\d|100)%", figure.inner_text())  # it copies

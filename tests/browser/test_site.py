@@ -10,18 +10,22 @@ from tests.sampled import exhaustive
 
 pytestmark = pytest.mark.browser
 PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
-# What sticks out of the page, is cut off, or is drawn too small to read.
-LAYOUT_FAULTS = """() => [
-  ...document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [],
-  ...[...document.querySelectorAll("div.math")].filter((box) =>
-    box.querySelector("mjx-math").getBoundingClientRect().width > box.clientWidth + 1
-  ).map((box) => `a formula of ${box.scrollWidth} pixels`),
-  ...[...document.querySelectorAll("article img")].filter((image) =>
-    image.alt.length < 20 ||
-    (image.offsetWidth &&
-      image.offsetWidth < 0.7 * (image.getAttribute("width") ?? image.naturalWidth))
-  ).map((image) => `a picture: ${image.alt}`),
-]"""
+# What sticks out of the page, is cut off, has to be scrolled sideways, or shows nothing.
+LAYOUT_FAULTS = """() => {
+  const all = (selector) => [...document.querySelectorAll(selector)].filter((e) => e.offsetWidth);
+  const edge = document.querySelector("article").getBoundingClientRect().right + 1;
+  return [
+    ...document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [],
+    ...all("article :is(div, pre)").filter((box) =>
+      box.scrollWidth > box.clientWidth + 2 && getComputedStyle(box).overflowX !== "visible"
+    ).map((box) => `${box.scrollWidth} pixels are cut off: ${box.innerText.slice(0, 60)}`),
+    ...all("article :is(img, mjx-container)").filter((e) => e.getBoundingClientRect().right > edge)
+      .map((e) => `over the edge: ${e.alt ?? e.textContent}`),
+    ...all("article img").filter((image) => image.alt.length < 20 || !image.naturalWidth)
+      .map((image) => `a picture: ${image.alt}`),
+    ...all(".cell_output").filter((box) => box.offsetHeight < 12).map(() => "an empty output"),
+  ];
+}"""
 # Each text in an output or a form whose colour is near that of whatever lies behind it.
 FAINT_TEXTS = """() => {
   const parts = (colour) => colour.match(/[\\d.]+/g).map(Number);
@@ -38,11 +42,45 @@ FAINT_TEXTS = """() => {
       return Math.max(ratio, 1 / ratio) < 3;
     }).map((e) => e.outerHTML.slice(0, 200));
 }"""
-OPEN_ALL = "document.querySelectorAll('.tag_waits').forEach((e) => e.classList.add('opened'))"
+BAD_FORMULAS = "[data-mjx-error], .math:not(:has(svg))"
+OPEN_ALL = """() => {
+  document.querySelectorAll(".tag_waits").forEach((result) => result.classList.add("opened"));
+  document.querySelectorAll("article details:not(.hide)").forEach((fold) => (fold.open = true));
+}"""
 
 
 def pages(site):
     return sorted(path for path in site.rglob("*.html") if "_static" not in path.parts)
+
+
+def text_pages(site, chinese):
+    names = [path.relative_to(site) for path in pages(site) if path.stem != "search"]
+    own = [name for name in names if ("zh" in name.parts) == chinese]
+    return [name.as_posix() for name in own if "slides" not in name.parts]
+
+
+def looks_of(page, url):
+    """With everything opened: dark on a phone, and then light on a laptop."""
+    page.set_viewport_size(PHONE)
+    page.goto(url)
+    page.add_style_tag(content="* { transition: none !important }")  # the side bars slide
+    page.wait_for_function(
+        "document.querySelector('[data-fitted]') && !document.querySelector('.live-figure > p')"
+    )
+    page.evaluate(OPEN_ALL)
+    for size, theme in [(PHONE, "dark"), (LAPTOP, "light")]:
+        page.set_viewport_size(size)
+        page.evaluate(f"document.documentElement.dataset.theme = '{theme}'")
+        page.evaluate("dispatchEvent(new Event('resize'))")
+        yield theme
+
+
+def serious_findings(page):
+    from axe_playwright_python.sync_playwright import Axe
+
+    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    return [(each["id"], node["html"][:150]) for each in serious for node in each["nodes"]]
 
 
 def test_every_local_link_and_picture_leads_somewhere(site):
@@ -66,21 +104,49 @@ def test_each_page_is_light_and_the_front_page_offers_the_course(site):
 def test_every_page_is_whole_and_legible_offline_on_a_phone_and_a_laptop(
     site, address, page, chinese
 ):
-    own = [p for p in pages(site) if ("zh" in p.relative_to(site).parts) == chinese]
     errors, faults = [], []
     page.on("pageerror", lambda error: errors.append(error))
-    for path in [p for p in own if p.stem not in ("search", "genindex")]:
-        page.goto(f"{address}/{path.relative_to(site).as_posix()}")
-        page.wait_for_function("!document.querySelector('.math:not(:has(mjx-container))')")
-        page.add_style_tag(content="* { transition: none !important }")  # the side bars slide
-        page.evaluate(f"{OPEN_ALL}; document.fonts.ready")
-        assert page.locator("mjx-merror").count() == 0, path
-        for size, theme in [(PHONE, "dark"), (LAPTOP, "light")]:
-            page.set_viewport_size(size)
-            page.evaluate(f"document.documentElement.dataset.theme = '{theme}'")
+    for name in text_pages(site, chinese):
+        for theme in looks_of(page, f"{address}/{name}"):
             found = page.evaluate(LAYOUT_FAULTS) + page.evaluate(FAINT_TEXTS)
-            faults += [(path.name, theme, fault) for fault in found]
+            faults += [(name, theme, fault) for fault in found]
+        assert page.evaluate(f"document.querySelectorAll('{BAD_FORMULAS}').length") == 0, name
     assert (errors, faults, page.outside) == ([], [], [])
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("chinese", [False, True])
+def test_axe_finds_nothing_serious(site, address, page, chinese):
+    findings = []
+    for name in [*text_pages(site, chinese), "zh/" * chinese + "search.html?q=RMSNorm"]:
+        for theme in looks_of(page, f"{address}/{name}"):
+            findings += [(name, theme, *finding) for finding in serious_findings(page)]
+    assert findings == []
+
+
+def test_the_front_page_has_a_mask_to_play_with_and_the_model_leads_to_every_lesson(address, page):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{address}/index.html")
+    figure = page.locator(".live-figure").first
+    figure.get_by_label("eats").check()
+    assert "predict “an”. The mask hides" in figure.inner_text()
+    figure.get_by_role("checkbox").press("Space")
+    assert "only learns to copy" in figure.inner_text() and figure.locator(".leak").count() == 3
+    assert figure.evaluate("e => e.getBoundingClientRect().top + scrollY") < PHONE["height"] - 200
+    links = "links => [...new Set(links.map((link) => link.href))].sort()"
+    in_table = page.locator("td:first-child a").evaluate_all(links)
+    assert len(in_table) >= 14 and page.locator(".model-map a").evaluate_all(links) == in_table
+    assert serious_findings(page) == []
+    page.get_by_role("link", name="causal self-attention").press("Enter")
+    page.wait_for_url("**/notebooks/01_causal_mask.html")
+
+    # A picture is whole, and the keyboard enlarges it and closes it again.
+    picture = page.locator(".picture").nth(1)
+    picture.get_by_role("button", name="Enlarge").press("Enter")
+    enlarged = page.locator("dialog[open] img")
+    assert picture.bounding_box()["width"] < PHONE["width"] < enlarged.bounding_box()["width"]
+    page.keyboard.press("Escape")
+    assert enlarged.count() == 0
 
 
 def test_both_menus_work_on_a_phone_and_by_keyboard(address, page):
@@ -111,6 +177,8 @@ def test_a_result_waits_for_a_guess_which_outlasts_a_reload(address, page):
     assert [a for a in answers if a in article.inner_text()] == ["[2.000 0.000]"]
     page.reload()
     assert guess.get_by_label("Your guess").input_value() == "<b>only row 1"
+    page.get_by_role("button", name="Show it now").first.press("Enter")
+    assert [a for a in answers if a in article.inner_text()] == ["[2.000 0.000]", *answers[1::2]]
 
 
 def test_every_prediction_that_has_a_result_takes_a_guess(site):
@@ -140,9 +208,17 @@ def test_search(address, page, edition, query, lesson):
     assert any(f"{edition}notebooks/{lesson}.html" in url for url in found) if lesson else not found
 
 
-def test_the_editions_link_to_each_other(address, page):
-    page.goto(f"{address}/index.html")
-    for link in ("Start lesson 1", "中文版", "本课练习", "English"):
-        page.locator("article").get_by_role("link", name=link, exact=True).first.click()
-        page.wait_for_load_state()
-    assert page.url == f"{address}/exercises/01_causal_mask.html"
+@pytest.mark.parametrize("edition", ["", exhaustive("zh/")])
+def test_an_excerpt_is_a_sentence_with_the_match(address, page, edition):
+    page.goto(f"{address}/{edition}search.html?q=RMSNorm")
+    excerpt = page.locator("li:has(> a[href^='notebooks/04_norm_ordering']) .context").first
+    assert re.fullmatch(r"[^.…].{0,250}RMSNorm.{0,250}[.。?？]", " " + excerpt.inner_text())
+    assert excerpt.locator(".highlighted").first.inner_text() == "RMSNorm"
+
+
+def test_the_editions_link_to_each_other(site):
+    path = site / "index.html"
+    for text in ("Start lesson 1", "中文版", "本课练习", "English"):
+        link = re.search(f'href="([^"]+)">{text}</a>', path.read_text(encoding="utf-8"))
+        path = (path.parent / link[1]).resolve()
+    assert path == (site / "exercises/01_causal_mask.html").resolve()

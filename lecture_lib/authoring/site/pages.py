@@ -1,58 +1,29 @@
-"""Turning a notebook's cells into a page's: guesses, questions, pictures and places to run code."""
+"""Turning a notebook's cells into a page's: guesses, questions, and places to run code."""
 
-import base64
-import io
 import json
 import re
-from functools import cache
 from html import escape
-from pathlib import Path
-from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from matplotlib.image import imread
 from nbformat import NotebookNode
-from nbformat.v4 import new_markdown_cell
 
-from lecture_lib.authoring.notebooks.sources import CLAIMS, REVEAL, UNSAVED
+from lecture_lib.authoring.notebooks.slides import is_set_up
+from lecture_lib.authoring.notebooks.sources import CLAIMS, REVEAL
+from lecture_lib.authoring.site.parts import Cells, Places, add_tags, needs_kernel, part, tags
 from lecture_lib.authoring.site.questions import rules_of
 from lecture_lib.grading.registry import all_exercises, all_questions
 from lecture_lib.language import tr
 
-FILES = Path(__file__).with_name("files")
-NEEDS_KERNEL = "needs-kernel"
-LEAST_SCALE = 0.75  # a picture shrinks this far, and then scrolls
 PREDICT = re.compile(r"\*\*(Predict\.?|先猜一猜)\*\*")
 RUN = re.compile(r"\*\*(Run\.?|运行)\*\*")
 EXPLANATION = re.compile(r"\A<details>\n(<summary[^>]*>)<b>.*?</b>")
-# How to fill in a notebook, which is no help on a page.
-TYPING = re.compile(
-    r"^(Replace each|把每处) `\.\.\.`.*| between the quotes|在引号之间", flags=re.MULTILINE
-)
-Cells = list[NotebookNode]
-Places = tuple[list[tuple[str, str]], str]  # each launch badge's name and link; the front page
-
-
-@cache
-def parts() -> Any:
-    loader = FileSystemLoader(FILES / "parts")
-    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    return templates.get_template("parts.html", globals={"tr": tr}).module
-
-
-def part(name: str, *arguments: Any) -> NotebookNode:
-    return new_markdown_cell(str(getattr(parts(), name)(*arguments)))
-
-
-def tags(cell: NotebookNode) -> list[str]:
-    return list(cell.metadata.get("tags", []))
+NO_CONTROLS = re.compile(r'(<div class="live-figure[^>]*>)<p\b.*?</p>')
 
 
 def wait_for(form: str, cell: NotebookNode) -> None:
     """Hide a result, or its explanation, until that form has been answered."""
     names = ["waits", f"for-{form.replace('_', '-')}"]
     if cell.cell_type == "code":
-        cell.metadata["tags"] = tags(cell) + names
+        add_tags(cell, *names)
     else:
         classes = " ".join(f"tag_{name}" for name in names)
         cell.source = cell.source.replace("<details>", f'<details class="{classes}">', 1)
@@ -61,7 +32,7 @@ def wait_for(form: str, cell: NotebookNode) -> None:
 def with_guesses(cells: Cells) -> Cells:
     """A box before each prediction's result."""
     page: Cells = []
-    is_asked, form = False, ""
+    is_asked, form, n_guesses = False, "", 0
     for cell in cells:
         if cell.cell_type == "markdown":
             if cell.source.startswith("## "):
@@ -74,7 +45,8 @@ def with_guesses(cells: Cells) -> Cells:
             is_asked |= bool(PREDICT.search(cell.source)) and not cell.source.startswith("# ")
         elif cell.outputs:
             if REVEAL in tags(cell) and is_asked:
-                is_asked, form = False, f"guess-{len(page)}"
+                n_guesses += 1
+                is_asked, form = False, f"prediction-{n_guesses}"
                 page.append(part("guess", form))
             if form and {REVEAL, CLAIMS} & set(tags(cell)):
                 wait_for(form, cell)
@@ -82,70 +54,74 @@ def with_guesses(cells: Cells) -> Cells:
     return page
 
 
+def solved_outputs(code: str, solved: Cells) -> Cells:
+    """The solved notebook has the same cell, perhaps with assertions added."""
+    lines = set(code.splitlines())
+    same = (c for c in solved if c.cell_type == "code" and lines <= set(c.source.splitlines()))
+    return next((cell.outputs for cell in same), [])
+
+
 def with_questions(cells: Cells, solved: Cells, places: Places) -> Cells:
-    """A form for each answer that needs no Python, and what the solution printed after it."""
-
-    def unchecked(code: str) -> str:
-        return re.sub(r"^ *assert .*\n?", "", code, flags=re.MULTILINE).strip()
-
-    exercises = {exercise.id: exercise for exercise in all_exercises()}
-    rules = {name: rules_of(exercises[name]) for name in exercises if name in json.dumps(cells)}
+    """A form for each answer that needs no Python, and what the solved notebook printed."""
+    text = "\n".join(cell.source for cell in cells)
+    rules = {each.id: rules_of(each) for each in all_exercises() if f'"{each.id}"' in text}
     essays = {question.id for question in all_questions()}
-    printed = {unchecked(c.source): c.outputs for c in solved if c.cell_type == "code"}
     page: Cells = []
-    form = ""
+    form, follows_code = "", False
     for cell in cells:
         code = cell.source if cell.cell_type == "code" else ""
-        cell.source = code or TYPING.sub("", cell.source)
         answered = found[1] if (found := re.match(r'(\w+) = (\.\.\.|""")', code)) else ""
         checked = found[1] if (found := re.fullmatch(r'check\("(\w+)", \1\)', code)) else ""
         if rule := rules.get(checked):
             form = checked
             page.append(part("question", form, rule, json.dumps(rule, ensure_ascii=False)))
         elif checked:
-            form = ""
-            words = tr("This one needs Python. Do it on:", "这道题要运行 Python，可以在这里做：")
-            page.append(part("note", words, *places))
+            form, follows_code = "", True
+            words = tr("This exercise needs Python.", "这道题需要运行 Python。")
+            page.append(part("note", words, places))
         elif answered in essays:
             page.append(part("essay", answered))
         elif code.startswith("progress("):
             if page[-1].source.startswith("## "):
                 page.pop()
         elif not rules.get(answered):
-            if code and form and RUN.match(page[-1].source) and printed.get(unchecked(code)):
-                cell.outputs = printed[unchecked(code)]
-                wait_for(form, cell)
+            if code and not cell.outputs and (outputs := solved_outputs(code, solved)):
+                cell.outputs = outputs
+                if form and RUN.match(page[-1].source):
+                    wait_for(form, cell)
+                elif follows_code:
+                    add_tags(cell, "solved")  # the style sheet says whose output this is
             page.append(cell)
     return page
 
 
 def with_notes(cells: Cells, places: Places) -> Cells:
-    """Say so where an output is missing because it takes a kernel."""
+    """What takes a kernel is said to be in the notebook, with a link to it."""
     page = []
     for cell in cells:
-        page.append(cell)
-        if cell.cell_type == "code" and {NEEDS_KERNEL, UNSAVED} & set(tags(cell)):
+        if needs_kernel(cell) and cell.cell_type == "markdown":
+            if not cell.source.startswith(("#", "<")):
+                cell.source = tr("**In the notebook.** ", "**在笔记本里**：") + cell.source
+        elif needs_kernel(cell):
             cell.outputs = []
-            words = tr("To see this cell's output, run it on:", "想看这个单元格的输出，请运行它：")
-            page.append(part("note", words, *places))
+        page.append(cell)
+        if needs_kernel(cell) and cell.cell_type == "code":
+            words = tr("This cell needs Python.", "这个单元格需要运行 Python。")
+            page.append(part("note", words, places))
     return page
 
 
-def picture(png: str, alt: str) -> str:
-    least = LEAST_SCALE * imread(io.BytesIO(base64.b64decode(png))).shape[1]
-    more = tr("← Scroll sideways for the rest →", "← 左右滑动，查看完整的图 →")
-    return (
-        f'<div class="picture"><img src="data:image/png;base64,{png}" alt="{alt}" '
-        f'style="min-width:{least:.0f}px"></div><small>{more}</small>'
-    )
-
-
-def make_pictures_legible(cell: NotebookNode) -> None:
-    inline = re.compile(r'<img alt="([^"]*)" src="data:image/png;base64,([^"]*)">')
-    for output in cell.get("outputs", []):
+def adapt_code_cell(cell: NotebookNode) -> None:
+    """Fold the imports, and give each picture its alternative text."""
+    if is_set_up(cell) and not cell.outputs:
+        add_tags(cell, "hide-input")
+        cell.metadata["mystnb"] = {"code_prompt_show": tr("Show the imports", "显示导入语句")}
+    note = tr("The controls need JavaScript.", "这些控件需要 JavaScript。")
+    for output in cell.outputs:
         data = output.get("data", {})
         if png := data.pop("image/png", None):
             alt = output.metadata.get("image/png", {}).get("alt") or tr("A figure", "插图")
-            data["text/html"] = picture(png.strip(), escape(alt))
+            source = f"data:image/png;base64,{png.strip()}"
+            data["text/html"] = f'<img src="{source}" alt="{escape(alt)}">'
         elif "text/html" in data:
-            data["text/html"] = inline.sub(lambda tag: picture(tag[2], tag[1]), data["text/html"])
+            data["text/html"] = NO_CONTROLS.sub(rf"\1<p><i>{note}</i></p>", data["text/html"])

@@ -1,31 +1,32 @@
-// Reads an answer as Python would: numbers, arithmetic, and lists of them. Nothing typed is run.
-const readNumbers = (typed) => {
-  const functions = { log: Math.log, ln: Math.log, exp: Math.exp, sqrt: Math.sqrt };
-  const constants = { True: 1, False: 0, e: Math.E, pi: Math.PI };
-  const lookalikes = { "−": "-", "×": "*", "÷": "/", "【": "[", "】": "]", "、": ",", "。": "." };
-  let text = typed.normalize("NFKC").replace(/[−×÷【】、。]/g, (c) => lookalikes[c]);
-  text = text.replace(/^\s*\w+\s*=|\b(math|np|torch)\.(tensor|array)?/g, "").trim();
-  if (/^-?\d{1,3}([, ]\d{3})+(\.\d+)?$/.test(text)) text = text.replace(/[, ]/g, "");
-  const tokens = text.match(/(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?|\*\*|\/\/|[a-z]+|\S/gi) ?? [];
+// Reads numbers, arithmetic and lists of them, much as Python would. Nothing typed is run.
+const FUNCTIONS = { log: Math.log, ln: Math.log, log2: Math.log2, exp: Math.exp, sqrt: Math.sqrt };
+const CONSTANTS = { true: 1, false: 0, e: Math.E, pi: Math.PI };
+
+const readNumbers = (text) => {
+  const tokens = text.match(/(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?|\*\*|\/\/|log2(?=\()|[a-z]+|\S/g) ?? [];
   const take = (...wanted) => (wanted.includes(tokens[0]) ? tokens.shift() : null);
   const number = (value) => (typeof value === "number" ? value : NaN);
 
   const items = (end) => {
-    const found = [];
+    const rows = [[]];
     let hasComma = false;
     while (tokens[0] !== end) {
-      found.push(sum());
-      if (take(",")) hasComma = true;
+      rows.at(-1).push(sum());
+      if (take(";")) rows.push([]);
+      else if (take(",")) hasComma = true;
       else if (tokens[0] !== end) throw new SyntaxError();
     }
     tokens.shift();
+    // A semicolon ends a row, and rows of one item each are just a list.
+    const filled = rows.filter((row) => row.length);
+    const found = filled.length > 1 && hasComma ? filled : filled.flat();
     return end !== "]" && found.length === 1 && !hasComma ? found[0] : found;
   };
   const atom = () => {
     const token = tokens.shift();
     if (token === "[" || token === "(") return items(token === "[" ? "]" : ")");
-    if (Object.hasOwn(functions, token)) return functions[token](number(atom()));
-    if (Object.hasOwn(constants, token)) return constants[token];
+    if (Object.hasOwn(FUNCTIONS, token)) return FUNCTIONS[token](number(tokens[0] === "(" ? atom() : power()));
+    if (Object.hasOwn(CONSTANTS, token)) return CONSTANTS[token];
     if (!/\d/.test(token ?? "")) throw new SyntaxError();
     return Number(token.replaceAll("_", ""));
   };
@@ -42,8 +43,10 @@ const readNumbers = (typed) => {
     }
     return value;
   };
-  const product = chain(power, { "*": (a, b) => a * b, "/": (a, b) => a / b, "//": (a, b) => Math.floor(a / b) });
+  const times = (a, b) => a * b;
+  const product = chain(power, { "*": times, "×": times, "/": (a, b) => a / b, "//": (a, b) => Math.floor(a / b) });
   const sum = chain(product, { "+": (a, b) => a + b, "-": (a, b) => a - b });
+  if (!tokens.length) throw new SyntaxError();
   const value = items(undefined);
   shapeOf(value);
   return value;
@@ -59,3 +62,7 @@ const shapeOf = (value) => {
   if (new Set(rows.map(String)).size > 1) throw new SyntaxError();
   return [value.length, ...(rows[0] ?? [])];
 };
+
+const entries = (value) => [value].flat(Infinity);
+const squeezed = (value) =>
+  !Array.isArray(value) ? value : value.length === 1 ? squeezed(value[0]) : value.map(squeezed);

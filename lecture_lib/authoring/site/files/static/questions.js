@@ -1,8 +1,5 @@
 // `check`, for the exercises that need no Python. The rules and every sentence come from their
 // declarations, through questions.py, and a test holds the verdicts equal to check's.
-const entries = (value) => [value].flat(Infinity);
-const squeezed = (value) =>
-  !Array.isArray(value) ? value : value.length === 1 ? squeezed(value[0]) : value.map(squeezed);
 const asTuple = (shape) => `(${shape.join(", ")}${shape.length === 1 ? "," : ""})`;
 // As Python rounds: an exact half, which only a multiple of a power of 2 can be, goes to the even digit.
 const rounded = (value, digits) =>
@@ -67,17 +64,10 @@ const holds = ({ low, high, sum }, got, tolerance) => {
 const filled = (text, words) => words.reduce((soFar, word) => soFar.replace("{}", word), text);
 
 // Returns the reply, and the words for its blanks.
-const judge = (rules, answer) => {
-  if (rules.kind === "choice") return [rules.replies[answer]];
-  let got;
-  try {
-    got = rules.kind === "mask" ? answer : readNumbers(answer);
-  } catch {
-    return [rules.unreadable];
-  }
-  const fits = (value) => String(shapeOf(value)) === String(shapeOf(rules.right));
-  if (fits(squeezed(got))) got = squeezed(got); // spare brackets
-  if (!fits(got)) {
+const judge = (rules, got) => {
+  if (rules.kind === "choice") return [rules.replies[got]];
+  if (got === undefined) return [rules.unreadable];
+  if (String(shapeOf(got)) !== String(shapeOf(rules.right))) {
     return Array.isArray(got) ? [rules.wrong_shape, asTuple(shapeOf(got))] : [rules.single_number];
   }
   const numbers = entries(got);
@@ -93,17 +83,45 @@ const judge = (rules, answer) => {
   return [rules.unnamed, filled(rules.remarks[name], words), evidence];
 };
 
-// Returns whether there was an answer to judge.
+const ASKED_UNIT = /(?:How many|多少) ?([KMGT]B\b|bytes|字节)/;
+
+const answerIn = (form, rules) => {
+  const ticks = (row) => [...row.querySelectorAll("input")].map((box) => +box.checked);
+  if (rules.kind === "mask") return { values: [[...form.querySelectorAll(":scope > table tr")].slice(1).map(ticks)] };
+  if (rules.kind === "choice") return { values: [form.elements.answer.value] };
+  return readingsOf(form.elements.answer.value, rules, form.closest("section")?.textContent.match(ASKED_UNIT)?.[1]);
+};
+
+// A button that puts one reading into the box, and checks it.
+const offer = (form, value) => {
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent: unmistakable(value) });
+  button.onclick = () => {
+    form.elements.answer.value = button.textContent;
+    form.elements.answer.dispatchEvent(new Event("input", { bubbles: true }));
+    form.elements.answer.focus();
+    form.requestSubmit();
+  };
+  return button;
+};
+
+// Returns its status: "passed", "failed", or "unread" if the answer could not be judged.
 const showVerdict = (form) => {
   const rules = JSON.parse(form.dataset.rules);
-  const ticks = (row) => [...row.querySelectorAll("input")].map((box) => +box.checked);
-  const grid = [...form.querySelectorAll(":scope > table tr")].slice(1).map(ticks);
-  const [reply, ...words] = judge(rules, rules.kind === "mask" ? grid : form.elements.answer.value);
+  const { values, unsure, unit } = answerIn(form, rules);
+  const [reply, ...words] = !unsure ? judge(rules, values[0]) : unit ? [rules.unit, unit] : [rules.unsure];
   const box = form.querySelector(".verdict");
-  const nOpen = box.querySelectorAll("details[open]").length;
   box.innerHTML = filled(reply.html, words);
-  if (reply.status !== "passed") box.firstChild.insertAdjacentHTML("beforeend", rules.hints);
-  box.querySelectorAll("details").forEach((hint, n) => (hint.open = n < nOpen));
+  if (unsure) box.append(...values.map((value) => offer(form, value)));
+  if (reply.status === "failed") box.firstChild.insertAdjacentHTML("beforeend", rules.hints);
+  box.querySelectorAll("details").forEach((hint, n) => (hint.open = n < (form.dataset.openHints ?? 0)));
   Object.assign(box.dataset, { status: reply.status, mistake: reply.mistake ?? "" });
-  return reply !== rules.unreadable;
+  return reply.status;
+};
+
+// The hints that were open come back with the next verdict.
+const clearVerdict = (form) => {
+  const box = form.querySelector(".verdict");
+  if (box.querySelector("details")) form.dataset.openHints = box.querySelectorAll("details[open]").length;
+  box.replaceChildren();
+  Object.assign(box.dataset, { status: "", mistake: "" });
 };
