@@ -13,13 +13,13 @@ from lecture_lib.authoring.handouts.contents import (
     lessons_named,
 )
 from lecture_lib.authoring.handouts.launch_urls import COLAB_FOLDER
-from lecture_lib.authoring.handouts.updating import (
+from lecture_lib.authoring.handouts.record import (
     BACKUPS,
     has_solutions,
-    lay_out,
     read_record,
     remembered_choice,
 )
+from lecture_lib.authoring.handouts.updating import lay_out
 from lecture_lib.authoring.notebooks.signing import sign_unchanged
 from lecture_lib.files import installed_course
 from lecture_lib.language import LANGUAGES

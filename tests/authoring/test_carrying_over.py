@@ -154,7 +154,7 @@ def run_all(notebook):
     return {name: names[name] for name in ANSWERS if names.get(name, ...) is not ...}
 
 
-@pytest.mark.parametrize("seeds", [range(25), exhaustive(range(25, 1000))], ids=str)
+@pytest.mark.parametrize("seeds", [range(15), exhaustive(range(15, 1000))], ids=str)
 def test_any_work_outlasts_any_updates_whole_and_in_order(seeds):
     for seed in seeds:
         chance, labels = random.Random(seed), iter(range(10**6))

@@ -7,13 +7,14 @@ import pytest
 from nbformat.v4 import new_code_cell
 
 from lecture_lib.authoring.handouts import contents
-from lecture_lib.authoring.handouts.updating import BACKUPS, RECORD
+from lecture_lib.authoring.handouts.record import BACKUPS, RECORD
 from lecture_lib.authoring.notebooks.build import read_notebook, stored_stamp, write_notebook
 from lecture_lib.cli import main
 from lecture_lib.commands import init as command
 from tests.authoring.edits import replace_in, snapshot
 from tests.copies import ROOT
 from tests.released.stored_work import unpack
+from tests.sampled import exhaustive
 
 EXERCISE, CHINESE = "exercises/01_one.ipynb", "exercises/zh/01_one.ipynb"
 
@@ -58,7 +59,8 @@ def is_carried_over(path, original):
 
 
 @pytest.mark.parametrize(
-    ("original", "name"), [(EXERCISE, "exercises/ann_01.ipynb"), (CHINESE, "作业/第一次.ipynb")]
+    ("original", "name"),
+    [(EXERCISE, "exercises/ann_01.ipynb"), exhaustive(CHINESE, "作业/第一次.ipynb")],
 )
 def test_a_renamed_or_moved_notebook_is_updated_where_it_is(course, mine, init, original, name):
     (mine / name).parent.mkdir(exist_ok=True)
@@ -95,7 +97,7 @@ def test_a_notebook_under_the_other_languages_name_keeps_its_language(course, mi
     assert is_carried_over(mine / EXERCISE, course / CHINESE)
 
 
-@pytest.mark.parametrize("name", [EXERCISE, "ann.ipynb"])
+@pytest.mark.parametrize("name", [exhaustive(EXERCISE), "ann.ipynb"])
 def test_a_notebook_that_lost_its_metadata_and_ids_is_known_by_its_cells(course, mine, init, name):
     saved = json.loads((mine / EXERCISE).read_bytes()) | {"metadata": {}, "nbformat_minor": 0}
     for cell in saved["cells"]:
@@ -118,6 +120,7 @@ def test_a_damaged_notebook_is_named_and_the_rest_is_updated(course, mine, init)
     assert is_carried_over(mine / CHINESE, course / CHINESE)
 
 
+@pytest.mark.exhaustive
 def test_colabs_copies_are_nobodys_work_and_are_said_to_be_older(course, mine, init):
     assert main(["links", "https://github.com/OWNER/REPO", "--colab", "--root", str(mine)]) == 0
     said = init(course, mine)
@@ -139,6 +142,19 @@ def test_a_students_copy_gets_the_lessons_that_the_handout_gained(course, tmp_pa
     assert lessons(ann) == ["01", "02"]
     init(handout, ann, "--lessons", "1")  # her own choice holds
     assert "Left out, as chosen earlier: 02_two" in init(handout, ann) and lessons(ann) == ["01"]
+
+
+@pytest.mark.exhaustive
+def test_they_arrive_also_if_the_instructor_works_from_a_handout(course, tmp_path, init):
+    shutil.copy(course / "notebooks/src/02_two.py", course / "notebooks/src/03_three.py")
+    assert main(["build", "--root", str(course)]) == 0
+    whole, handout, ann = (tmp_path / name for name in ("whole", "handout", "ann"))
+    init(course, whole)
+    init(whole, handout, "--lessons", "1")
+    shutil.copytree(handout, ann)
+    init(whole, handout, "--lessons", "1-2")
+    init(handout, ann)
+    assert lessons(ann) == ["01", "02"]
 
 
 def test_a_handout_of_one_week_takes_no_earlier_week_away(course, tmp_path, init):

@@ -9,7 +9,8 @@ from nbformat.sign import NotebookNotary
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from lecture_lib.authoring.handouts.known_cells import POINTERS
-from lecture_lib.authoring.handouts.updating import BACKUPS, RECORD, fingerprint, lay_out
+from lecture_lib.authoring.handouts.record import BACKUPS, RECORD
+from lecture_lib.authoring.handouts.updating import fingerprint, lay_out
 from lecture_lib.authoring.notebooks.build import is_edited, read_notebook, write_notebook
 from lecture_lib.authoring.notebooks.catalog import LINK, built_editions
 from lecture_lib.cli import main

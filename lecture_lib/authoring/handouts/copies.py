@@ -9,10 +9,11 @@ from nbformat import NotebookNode
 from lecture_lib.authoring.handouts.contents import edition_at
 from lecture_lib.authoring.handouts.known_cells import digests, share_found
 from lecture_lib.authoring.handouts.launch_urls import COLAB_FOLDER
+from lecture_lib.authoring.handouts.record import BACKUPS, RECORD
 
-NOT_SEARCHED = {"before_update", COLAB_FOLDER, "lecture_lib", "_site", "node_modules"}
+NOT_SEARCHED = {BACKUPS, COLAB_FOLDER, "lecture_lib", "_site", "node_modules"}
 # A folder with one of these is another copy of the course, or a Python environment.
-SEPARATE = (".lecture-init.json", "course.py", "pyvenv.cfg", "conda-meta")
+SEPARATE = (RECORD, "course.py", "pyvenv.cfg", "conda-meta")
 RECOGNISED = 0.3  # the share of cells by which a notebook that lost its metadata is known
 
 

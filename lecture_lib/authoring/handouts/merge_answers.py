@@ -85,9 +85,8 @@ def interleave(
         """An edit does so only if we have not changed that cell too."""
         they_lack_it = our_digests[j] in given and our_digests[j] not in old_digests
         is_edit = they_lack_it and likeness(old[i].cell, ours[j]) >= EDITED
-        return (
-            bool(names_in(ours[j]).defined & answers) or old_digests[i] == our_digests[j] or is_edit
-        )
+        is_blank = not names_in(ours[j]).defined.isdisjoint(answers)
+        return is_blank or is_edit or old_digests[i] == our_digests[j]
 
     pairs = sorted(pair_cells(theirs, is_own, ours, answers).items())
     new = [Entry(cell, "course", cell.id) for cell in ours]
@@ -137,12 +136,11 @@ def with_answers_safe(
             may_be_above |= names.may_define_more
         elif entry.owner == "outdated":
             above -= names.defined
-        elif pointed := blank & answered & above or (blank & answered) - still_blank:
+        elif pointed := (blank & answered & above) or (blank & answered) - still_blank:
             cell = copy.deepcopy(entry.cell)
             # If the answer comes later, the cells in between still need the blank.
-            cell.source = pointer.format(min(pointed)) + (
-                "" if blank & above else f"\n{cell.source}"
-            )
+            rest = "" if blank & above else f"\n{cell.source}"
+            cell.source = pointer.format(min(pointed)) + rest
             entry = Entry(cell, "course", entry.id)
         elif may_be_above and (blank & old_words) - still_blank:
             continue  # the answer may come from a file of theirs
@@ -159,9 +157,8 @@ def without_outdated(entries: list[Entry], answers: frozenset[str]) -> list[Entr
         names = names_in(entry.cell)
         if entry.owner == "outdated":
             wanted = (names.defined & needed) - answers
-            if not wanted or wanted <= defined_in(
-                e.cell for e in entries[:n] if e.owner != "outdated"
-            ):
+            above = (other.cell for other in entries[:n] if other.owner != "outdated")
+            if not wanted or wanted <= defined_in(above):
                 continue
         needed -= names.defined
         if entry.owner != "course":

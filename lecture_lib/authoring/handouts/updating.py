@@ -9,7 +9,7 @@ import json
 import warnings
 from collections import Counter
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -25,59 +25,22 @@ from lecture_lib.authoring.handouts.contents import (
     lessons_in,
 )
 from lecture_lib.authoring.handouts.copies import may_be, notebooks_in, original_of
-from lecture_lib.authoring.handouts.known_cells import digests, released_versions
 from lecture_lib.authoring.handouts.merge_answers import carry_over
+from lecture_lib.authoring.handouts.record import (
+    BACKUPS,
+    RECORD,
+    Record,
+    read_record,
+    remembered_choice,
+    write_record,
+)
 from lecture_lib.authoring.notebooks.build import (
     is_edited,
     is_launch_cell,
     read_notebook,
     stored_stamp,
 )
-from lecture_lib.authoring.notebooks.catalog import FOLDERS
 from lecture_lib.files import write_atomically
-
-RECORD, BACKUPS = ".lecture-init.json", "before_update"
-
-
-@dataclass
-class Record:
-    files: dict[str, str] = field(default_factory=dict)  # path: hash
-    cells: dict[str, str] = field(default_factory=dict)  # a notebook's path: its cells' digests
-    selection: Selection = Selection()
-    # The same for its earlier versions, since a copy of one may be brought back at any time.
-    earlier_cells: dict[str, list[str]] = field(default_factory=dict)
-    # The lessons of the handouts that this folder was made from. Any that it lacks were declined.
-    offered: list[str] = field(default_factory=list)
-
-    def remember(self, name: str, notebook: NotebookNode) -> None:
-        now = " ".join(digests(notebook))
-        before = self.cells.get(name, now)
-        if before not in (now, *self.earlier_cells.get(name, [])):
-            self.earlier_cells.setdefault(name, []).append(before)
-        self.cells[name] = now
-
-    def versions(self, name: str) -> list[list[str]]:
-        """The likeliest first: a changed notebook is usually of the version before the newest."""
-        earlier = [cells.split() for cells in reversed(self.earlier_cells.get(name, []))]
-        return [*earlier, *released_versions(name), self.cells[name].split()]
-
-
-def read_record(folder: Path) -> Record:
-    """Without a readable record, every file that differs counts as changed."""
-    try:
-        saved = json.loads((folder / RECORD).read_text(encoding="utf-8-sig"))
-        files = dict(saved["files"])
-        had_solutions = any(name.startswith(FOLDERS["solution"]) for name in files)
-        selection = Selection(**saved.get("selection", {"solutions": had_solutions}))
-        cells, earlier = (dict(saved.get(key, {})) for key in ("cells", "earlier_cells"))
-        return Record(files, cells, selection, earlier, list(saved.get("offered", [])))
-    except (OSError, ValueError, KeyError, TypeError):
-        handed_out = (folder / FOLDERS["exercise"]).exists()
-        return Record(selection=Selection(solutions=not handed_out or has_solutions(folder)))
-
-
-def has_solutions(folder: Path) -> bool:
-    return any((folder / FOLDERS["solution"]).rglob("*.ipynb"))
 
 
 def fingerprint(content: bytes) -> str:
@@ -207,14 +170,6 @@ def remove_unwanted(folder: Path, files: dict[str, bytes], record: Record) -> di
     return outcomes
 
 
-def remembered_choice(course: Path, record: Record) -> Selection:
-    """A student's copy of a handout takes the lessons that the instructor has added since."""
-    if record.selection.lessons is None or not is_handout(course):
-        return record.selection
-    added = set(lessons_in(course)) - set(record.offered)
-    return replace(record.selection, lessons=sorted({*record.selection.lessons, *added}))
-
-
 def refuse_another_library(folder: Path, files: dict[str, bytes], record: Record) -> None:
     """With no record of its library, as in a clone, an update would mix two releases' files."""
     library = [name for name in files if name.startswith("lecture_lib/")]
@@ -257,11 +212,10 @@ def lay_out(
         outcomes |= remove_unwanted(folder, files, record)
         outcomes |= update_copies(folder, files, outcomes, record, backups)
         if is_handout(course):
-            record.offered = sorted({*record.offered, *lessons_in(course)})
+            record.offered = lessons_in(course)
         for name, text in FIRST_TIME.items():
             if not (folder / name).exists():
                 write_atomically(folder / name, text)
     finally:
-        saved = json.dumps({"format": 1, **asdict(record)}, indent=1)
-        write_atomically(folder / RECORD, saved + "\n")
+        write_record(folder, record)
     return outcomes
