@@ -593,7 +593,7 @@ r"""
 
 Write a few dozen pairs or more in a file beside this lesson's notebook. It can be a CSV file with the columns `prompt` and `answer`, or a JSON Lines file with one `{"prompt": "...", "answer": "..."}` on each line. A pair may have at most 256 tokens. Put the file's name in `MY_PAIRS`, and run the two cells. A tenth of the pairs is held out.
 
-Pythia-70m can learn a format, a label or a simple rewriting of English text. For a harder task, set `CHECKPOINT` to `"HuggingFaceTB/SmolLM2-135M"`, which is slower to train. It has its own tokenizer, so run that cell and the cell that makes `chat` again before you run the two cells below.
+Pythia-70m can learn a format, a label or a simple rewriting of English text. For a harder task, set `CHECKPOINT` to `"HuggingFaceTB/SmolLM2-135M"`, which is slower to train and needs about 3 GB of memory. It has its own tokenizer, so run that cell and the cell that makes `chat` again before you run the two cells below.
 
 <!-- zh -->
 
@@ -601,7 +601,7 @@ Pythia-70m can learn a format, a label or a simple rewriting of English text. Fo
 
 请准备至少几十个问答对，存成文件，放在本课的笔记本旁边。可以是含有 `prompt` 和 `answer`（或“问题”和“回答”）两列的 CSV 文件，也可以是每行一个 `{"prompt": "...", "answer": "..."}` 的 JSON Lines 文件。每个问答对最多 256 个 token。把文件名填入 `MY_PAIRS`，再运行下面两个单元格。其中十分之一的问答对会留作测试。
 
-Pythia-70m 能学会一种格式、一个分类标签，或者对英文的简单改写；它几乎不懂中文。对于更难的任务，可以把 `CHECKPOINT` 改为 `"HuggingFaceTB/SmolLM2-135M"`，但训练会更慢，而且它同样以英文为主。它有自己的分词器，所以要先重新运行那个单元格和创建 `chat` 的单元格，再运行下面两个。
+Pythia-70m 能学会一种格式、一个分类标签，或者对英文的简单改写；它几乎不懂中文。对于更难的任务，可以把 `CHECKPOINT` 改为 `"HuggingFaceTB/SmolLM2-135M"`，但训练会更慢，约需 3 GB 内存，而且它同样以英文为主。它有自己的分词器，所以要先重新运行那个单元格和创建 `chat` 的单元格，再运行下面两个。
 """
 
 # %%
