@@ -46,3 +46,8 @@ def test_a_sentence_must_repeat_its_names_and_answer_its_verb():
     assert toy_language.is_grammatical(rows).tolist() == [True, False, False]
     with pytest.raises(ValueError, match=r"\(batch, 9\)"):
         toy_language.is_grammatical(rows[0])
+
+
+def test_a_word_of_ones_own_is_answered_with_the_words_that_it_knows():
+    with pytest.raises(ValueError, match="'Carl'.* today .* Ann Bob .* avoids$"):
+        toy_language.encode("today Carl helps")
