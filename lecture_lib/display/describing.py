@@ -93,7 +93,7 @@ def curve(line: Line2D) -> str:
     n_crossings = int((heights[1:] * heights[:-1] < 0).sum())
     if n_crossings > 1:
         return text + tr(
-            f", crossing 0 {n_crossings} times between {low:.2g} and {high:.2g}",
+            f", swinging between {low:.2g} and {high:.2g} with {n_crossings} changes of sign",
             f"，在 {low:.2g} 与 {high:.2g} 之间 {n_crossings} 次穿过 0",
         )
     margin = 0.1 * max(high - low, 0.1 * abs(high))

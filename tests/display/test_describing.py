@@ -29,7 +29,7 @@ NORMS = {
         (lambda: plot_matrices({"": causal_mask(6).float()}), "dark cells: the diagonal and all"),
         (lambda: plot_matrices({"": [[0.5, 0.5], [0.1, 0.9]]}), "1 (0.50 0.50) 2 (0.10 0.90)"),
         (lambda: plot_curves({"a": [3.0, 1.0, 4.0]}, **AXES), "a: 3 → 4, lowest 1 at 2"),
-        (lambda: plot_curves({"a": [math.sin(n) for n in range(1, 14)]}, **AXES), "0 4 times"),
+        (lambda: plot_curves({"a": [math.sin(n) for n in range(1, 14)]}, **AXES), "4 changes"),
         (lambda: plot_bars({"a": [2.0]}, levels={"floor": 0.5}, **AXES), "a: 2; floor: 0.5"),
         (lambda: plot_ratios({"a": [1.0, 2, 4], "b": [3.0]}, **AXES), "a: median 2 (1 – 4)"),
         (lambda: plot_moves(POINTS, NORMS), "6 dots at (-1, 1) (1, -1)"),
