@@ -199,7 +199,7 @@ def test_a_hang_is_stopped_by_the_clock(pool, monkeypatch):
     """On a busy machine this limit may stop other steps too, so we ask only about the hang."""
     monkeypatch.setattr(pool, "limits", replace(SMALL, waiting_factor=2))
     reply = pool.run("01_causal_mask", ["import time; time.sleep(10**6)"], "en")
-    assert "did not finish in time" in str(reply)
+    assert "with processor time to spare" in reply["machine"][0]
 
 
 @pytest.mark.parametrize("code", ["raise SystemExit", "raise KeyboardInterrupt"])

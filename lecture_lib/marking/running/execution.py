@@ -2,6 +2,7 @@
 
 import ast
 import asyncio
+import copy
 import dis
 import inspect
 import re
@@ -9,12 +10,12 @@ import sys
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from types import CodeType
 from typing import Any, NamedTuple
 
 from lecture_lib.cell_errors import full_width_advice
-from lecture_lib.marking.running.cells import Piece, pieces, placeholder_name
+from lecture_lib.marking.running.cells import OWN_CHECK, Piece, pieces, placeholder_name
 from lecture_lib.marking.running.shell import provide_names, the_shell
 from lecture_lib.marking.text import Note, printable
 
@@ -62,6 +63,7 @@ class Session(ast.NodeTransformer):
         self.cells, self.answers, self.stopped = cells, set(answers), stopped
         self.step, self.at_first_error = step, at_first_error
         self.versions: dict[str, list[Version]] = defaultdict(list)
+        self.checked: dict[str, list[Version]] = defaultdict(list)  # as a `check` was given them
         self.failures: list[Failure] = []
         self.waiting: dict[int, list[Statement]] = {}  # for a name that a later cell binds
         self.patient, self.has_failed = True, False
@@ -82,6 +84,9 @@ class Session(ast.NodeTransformer):
                 else:
                     self.shell.run_cell(piece.source, store_history=True)
             self.remember()
+            if index in passed_over and (call := OWN_CHECK.fullmatch(source.strip())):
+                for name in ({call[1]} if call[1] else self.answers) & self.namespace.keys():
+                    self.note_check(name, self.namespace[name])
         while self.waiting:
             queue, self.waiting = self.waiting, {}
             for self.cell, statements in queue.items():
@@ -157,6 +162,13 @@ class Session(ast.NodeTransformer):
                 continue  # `from lecture_lib import *` answers nothing
             if not versions or versions[-1].value is not value:
                 versions.append(Version(self.cell, value, dict(self.namespace)))
+
+    def note_check(self, name: str, value: Any) -> None:
+        """A later cell may change a list or a tensor in place, so this keeps a copy."""
+        if isinstance(value, list | dict) or hasattr(value, "shape"):
+            with suppress(Exception):  # such as a tensor that has a gradient
+                value = copy.deepcopy(value)
+        self.checked[name].append(Version(self.cell, value, dict(self.namespace)))
 
     def latest_first(self, name: str) -> list[Version]:
         return sorted(self.versions[name], key=lambda version: version.cell)[::-1]

@@ -79,7 +79,8 @@ class Pool:
     ) -> dict[str, Any] | None:
         """None if the supervisor itself died, which says nothing about the answers.
 
-        The extras are `scripts`, by file name, and the numbers of the course's `slow` cells.
+        The extras are the numbers of the course's `slow` cells, the `folder` that the notebook
+        runs in, and by their paths the text of `scripts` and the copies of other `files`.
         """
         thread = threading.get_ident()
         with self.lock:
@@ -92,7 +93,9 @@ class Pool:
             "notebook": notebook,
             "cells": cells,
             "language": language,
+            "folder": "",
             "scripts": {},
+            "files": {},
             "slow": [],
         }
         reply = supervisor.ask(job | extras | {"limits": asdict(self.limits)})

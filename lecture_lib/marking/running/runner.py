@@ -4,6 +4,7 @@ It reads job.json in its folder and appends events to events.jsonl there. It ann
 before taking it, so that its supervisor knows what to blame if it has to be ended.
 """
 
+import builtins
 import json
 import os
 import re
@@ -20,9 +21,11 @@ from typing import Any, NoReturn
 
 import psutil
 
+import lecture_lib
 from lecture_lib.grading.checking import check_within
 from lecture_lib.grading.registry import all_exercises, all_questions
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED, Result, verdict
+from lecture_lib.grading.values import ChoiceExercise, plain
 from lecture_lib.language import set_language
 from lecture_lib.marking.running.cells import demonstrations
 from lecture_lib.marking.running.execution import Session, Version, is_from_library
@@ -32,6 +35,7 @@ from lecture_lib.marking.running.undo_patches import Originals
 from lecture_lib.marking.text import Note, printable
 
 MOST_NOTES = 10
+MOST_EARLIER_CHECKS = 3  # of one answer, that are tried when its last value fails
 # What the exercises' set-up cells import, and is slow to import.
 PRELOADED = ["display.figures", "display.results", "auditing.audit", "experiments.tiny_decoder"]
 
@@ -79,23 +83,63 @@ class Runner:
             statement = partial(self.step, "statement")
             self.session = session = Session(cells, answers, stopped, statement, self.keep_passes)
             passed_over = demonstrations(cells, self.job["slow"], answers)
+            self.watch_check()
             self.originals = Originals()
         session.run(passed_over)
         if threading.active_count() > 1:  # a busy thread would hold up each of torch's operations
             sys.setswitchinterval(1e-6)
         packages: dict[str, list[str]] = {}
+        reused, fileless = [], []
         for name in list(self.exercises):
             versions = self.versions(name)
             if versions or self.is_asked(name):
                 result = self.explained(name, self.judge(name, versions))
+                if not result and self.passed_earlier(name, versions):
+                    reused.append(name)
                 self.settle(name, result)
                 packages |= self.lacking(name, result)
+                if self.follows_from(name, result, "FileNotFoundError"):
+                    fileless.append(name)
         notes = [f.note for f in session.failures if f.note not in stopped.values()]
         texts = {name: [v.value for v in session.latest_first(name)] for name in questions}
         written = {name: [t for t in texts[name] if type(t) is str and t.strip()] for name in texts}
         prose = {name: printable(written[name][0].strip()) for name in written if written[name]}
-        self.send(findings={"notes": notes[:MOST_NOTES], "prose": prose, "packages": packages})
+        findings = {"notes": notes[:MOST_NOTES], "prose": prose, "packages": packages}
+        errors = list({failure.note.english for failure in session.failures})[:1000]
+        doubts = {"reused": reused, "fileless": fileless, "errors": errors}
+        self.send(findings=findings | doubts | {"choices": dict(self.choices())})
         self.send(stop=None)
+
+    def watch_check(self) -> None:
+        """Note what the notebook's own calls of `check` are given."""
+        real = lecture_lib.check
+
+        def check(exercise_id: Any, answer: Any, *rest: Any, **options: Any) -> Result:
+            if isinstance(exercise_id, str):
+                self.session.note_check(exercise_id, answer)
+            return real(exercise_id, answer, *rest, **options)
+
+        check.__module__ = real.__module__
+        vars(lecture_lib)["check"] = check
+        if "check" in vars(builtins):
+            vars(builtins)["check"] = check
+
+    def passed_earlier(self, name: str, versions: list[Version]) -> bool:
+        """Whether Run All shows a check of it passing, before the name is used for other work."""
+        last = versions[0].value if versions else None
+        others = [v for v in self.session.checked[name] if v.value is not last]
+        return any(self.check(name, v.value, v.namespace) for v in others[-MOST_EARLIER_CHECKS:])
+
+    def choices(self) -> Iterator[tuple[str, str]]:
+        """The option that was chosen in each multiple-choice exercise."""
+        for exercise in all_exercises():
+            if isinstance(exercise, ChoiceExercise):
+                options = {plain(option): option for option in exercise.replies}
+                for _, value, _ in self.session.latest_first(exercise.id)[::-1]:
+                    if type(value) in (list, tuple, set) and len(value) == 1:
+                        (value,) = value
+                    if type(value) is str and plain(value) in options:
+                        yield exercise.id, options[plain(value)]
 
     def is_asked(self, name: str) -> bool:
         """Whether this copy of the notebook sets the exercise."""
@@ -158,17 +202,20 @@ class Runner:
             else result
         )
 
+    def follows_from(self, name: str, result: Result, error: str) -> bool:
+        """Whether this answer failed with the error, or for want of a name after it."""
+        has_happened = any(error in failure.note.english for failure in self.session.failures)
+        is_undefined = result.status == NOT_ATTEMPTED and name not in self.session.namespace
+        lacks_a_name = "NameError" in result.message or (
+            is_undefined and name in str(self.job["cells"])
+        )
+        return not result and (error in result.message or (has_happened and lacks_a_name))
+
     def lacking(self, name: str, result: Result) -> dict[str, list[str]]:
-        """The packages that were missing, if this answer failed for want of a name or a module."""
+        """The packages that were missing, if this answer failed for want of them."""
         missing = [failure.package for failure in self.session.failures if failure.package]
         missing += re.findall(r"No module named '([\w.]+)'", result.message)
-        is_related = re.search("NameError|ModuleNotFoundError", result.message)
-        is_undefined = result.status == NOT_ATTEMPTED and name not in self.session.namespace
-        if (
-            missing
-            and not result
-            and (is_related or (is_undefined and name in str(self.job["cells"])))
-        ):
+        if missing and self.follows_from(name, result, "ModuleNotFoundError"):
             return {name: sorted({module.partition(".")[0] for module in missing})}
         return {}
 
@@ -181,10 +228,8 @@ def main(folder: Path) -> NoReturn:
         silence = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):
             os.dup2(silence, stream)
-        os.chdir(runner.scratch)
-        for name, text in runner.job["scripts"].items():
-            Path(name).write_text(text, encoding="utf-8")
-        sys.path.append(str(runner.scratch))
+        os.chdir(runner.scratch / runner.job["folder"])
+        sys.path.append(os.getcwd())
         tempfile.tempdir = os.environ["TMPDIR"] = str(runner.scratch)
         runner.run()
     except BaseException:

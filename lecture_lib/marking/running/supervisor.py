@@ -21,9 +21,10 @@ from typing import Any
 
 import psutil
 
+from lecture_lib.grading.result import FAILED, PASSED
 from lecture_lib.language import set_language
 from lecture_lib.marking.running import limits as stops
-from lecture_lib.marking.running import processes
+from lecture_lib.marking.running import machine_failures, processes
 from lecture_lib.marking.running.limits import Limits
 from lecture_lib.marking.text import Note
 
@@ -33,13 +34,16 @@ LONGEST_START = 600  # seconds for importing torch
 
 
 @dataclass
-class Attempt:
+class Progress:
     """What a runner reported before it finished or was ended."""
 
     step: dict[str, Any] = field(default_factory=lambda: {"kind": "start", "cpu": 0})
     stop: str | None = None  # why it ended early
     results: list[list[Any]] = field(default_factory=list)
-    findings: dict[str, Any] = field(default_factory=dict)  # notes, prose and missing packages
+    findings: dict[str, Any] = field(
+        default_factory=dict
+    )  # notes, prose, missing packages and so on
+    disk_was_full: bool = False
 
 
 def read_event(line: bytes) -> dict[str, Any]:
@@ -57,6 +61,24 @@ def read_event(line: bytes) -> dict[str, Any]:
     return {"stop": stops.CRASHED}
 
 
+def lay_out(job: dict[str, Any], scratch: Path) -> int:
+    """Put the student's other files around the notebook's folder, and return their size."""
+    (scratch / job["folder"]).mkdir(parents=True)
+    size = 0
+    for name in [*job["scripts"], *job["files"]]:
+        try:
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            if name in job["scripts"]:
+                (scratch / name).write_text(job["scripts"][name], encoding="utf-8")
+            else:
+                shutil.copyfile(job["files"][name], scratch / name)
+            size += stops.size_of(str(scratch / name))
+        except OSError as error:  # if the system refuses a name, the notebook will miss the file
+            if error.errno in machine_failures.NO_ROOM:
+                raise
+    return size
+
+
 class Supervisor:
     def __init__(self, root: Path, fork: bool, employer: psutil.Process) -> None:
         self.root, self.fork, self.employer = root, fork, employer
@@ -64,13 +86,15 @@ class Supervisor:
         adopts = fork and processes.adopt_orphans()
         self.tag = None if adopts else os.environ[processes.TAG]
 
-    def attempt(self, job: dict[str, Any]) -> Attempt:
+    def attempt(self, job: dict[str, Any]) -> Progress:
         folder = Path(tempfile.mkdtemp(dir=self.root))
-        (folder / "scratch").mkdir()
-        (folder / "job.json").write_text(json.dumps(job), encoding="ascii")
-        (folder / "events.jsonl").touch()
         child = pid = None
         try:
+            job = job | {
+                "limits": job["limits"] | {"given_bytes": lay_out(job, folder / "scratch")}
+            }
+            (folder / "job.json").write_text(json.dumps(job), encoding="ascii")
+            (folder / "events.jsonl").touch()
             if self.fork:
                 pid = self._forked(folder)
             else:
@@ -78,7 +102,9 @@ class Supervisor:
                 quiet = subprocess.DEVNULL
                 child = subprocess.Popen(command, stdin=quiet, stdout=quiet, start_new_session=True)
                 pid = child.pid
-            return self._watch(psutil.Process(pid), folder, Limits(**job["limits"]))
+            progress = self._watch(psutil.Process(pid), folder, Limits(**job["limits"]))
+            progress.disk_was_full = machine_failures.is_full(folder / "scratch")
+            return progress
         finally:
             if pid and sys.platform != "win32":
                 with suppress(OSError):  # all at once, so that none can start another
@@ -106,8 +132,8 @@ class Supervisor:
         finally:
             os._exit(1)
 
-    def _watch(self, child: psutil.Process, folder: Path, limits: Limits) -> Attempt:
-        attempt, unread, baseline, python = Attempt(), b"", 0, child
+    def _watch(self, child: psutil.Process, folder: Path, limits: Limits) -> Progress:
+        attempt, unread, baseline, python = Progress(), b"", 0, child
         began = looked = time.monotonic()
         with (folder / "events.jsonl").open("rb", buffering=0) as events:
             while True:
@@ -135,13 +161,17 @@ class Supervisor:
                     else:
                         attempt.findings = event["findings"]
                 if not alive:
-                    attempt.stop = stops.CRASHED
+                    was_killed = sys.platform != "win32" and child.wait() == -signal.SIGKILL
+                    attempt.stop = stops.KILLED if was_killed else stops.CRASHED
                 elif attempt.step["kind"] == "start":
                     attempt.stop = stops.TIMEOUT if now - began > LONGEST_START else None
                 elif used:
                     cpu, memory = used
-                    spent = max(cpu - attempt.step["cpu"], (now - began) / limits.waiting_factor)
-                    late = stops.TIMEOUT if spent > limits.seconds else None
+                    late = None
+                    if cpu - attempt.step["cpu"] > limits.seconds:
+                        late = stops.TIMEOUT
+                    elif now - began > limits.seconds * limits.waiting_factor:
+                        late = stops.STALLED
                     attempt.stop = limits.exceeded(memory - baseline, folder / "scratch") or late
                 if attempt.stop:
                     return attempt
@@ -158,28 +188,43 @@ class Supervisor:
 
 
 def mark(supervisor: Supervisor, job: dict[str, Any]) -> dict[str, Any]:
-    """Start afresh after each stop, without the step to blame and keeping what is settled."""
+    """Start afresh after each stop, without the step to blame and keeping what is settled.
+
+    The reply has `machine` if the marker's machine may be the cause of an answer's failure.
+    """
     limits = Limits(**job["limits"])
     results: dict[str, list[Any]] = {}
     stopped: dict[str, Note] = {}  # by the key of the step
     reasons: list[str] = []
+    machine = None
     while True:
-        attempt = supervisor.attempt(job | {"stopped": stopped, "settled": list(results)})
+        try:
+            attempt = supervisor.attempt(job | {"stopped": stopped, "settled": list(results)})
+        except OSError as error:
+            is_full = error.errno in machine_failures.NO_ROOM
+            return {"machine": machine_failures.DISK_FULL if is_full else [str(error)] * 2}
         results |= {name: result for name, *result in attempt.results}
         step, reason = attempt.step, attempt.stop
+        machine = machine or machine_failures.BY_STOP.get(reason or "")
+        said = str([attempt.findings.get("errors"), attempt.results])
+        if attempt.disk_was_full or machine_failures.NO_ROOM_WORDS.search(said):
+            machine = machine_failures.DISK_FULL
         if reason is None:
             notes = [*stopped.values(), *attempt.findings["notes"]]
-            return attempt.findings | {"results": results, "stops": reasons, "notes": notes}
+            reply = attempt.findings | {"results": results, "stops": reasons, "notes": notes}
+            all_passed = all(status == PASSED for status, *_ in results.values())
+            return reply | ({"machine": machine} if machine and not all_passed else {})
         if step["kind"] == "start":
-            raise ChildProcessError("Python could not be started for a notebook.")
+            return {"machine": machine or machine_failures.DIED}
         n_statements = sum(not key.isidentifier() for key in stopped)
         if step["kind"] == "read" or n_statements > MOST_STOPS or step["key"] in stopped:
-            return {"unreadable": limits.explain(reason, Note("Its code ", "其中的代码"))}
+            why = limits.explain(reason, Note("Its code ", "其中的代码"))
+            return {"machine": machine} if machine else {"unreadable": why}
         stopped[step["key"]] = limits.explain(reason, Note(*step["subject"]))
         reasons.append(reason)
         if step["kind"] == "check":
             set_language(job["language"])
-            results[step["key"]] = ["failed", None, str(stopped[step["key"]])]
+            results[step["key"]] = [FAILED, None, str(stopped[step["key"]])]
 
 
 def main(root: Path) -> None:
