@@ -3,15 +3,18 @@
 import argparse
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from lecture_lib.grading.progress import progress_table
 from lecture_lib.grading.registry import all_exercises
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED
 from lecture_lib.language import set_language
+from lecture_lib.marking.catalogue import from_the_checks
 from lecture_lib.marking.intake.archives import beside
 from lecture_lib.marking.one_file import Examiner
 from lecture_lib.marking.options import add_running_options, limits_from
+from lecture_lib.marking.results.explanations import explain
 from lecture_lib.marking.running.pool import Pool
 
 
@@ -31,15 +34,21 @@ def run(args: argparse.Namespace) -> int:
         tempfile.TemporaryDirectory(prefix="lecture-", ignore_cleanup_errors=True) as temporary,
         closing(Pool(Path(temporary), limits_from(args), fork=True)) as pool,
     ):
-        file, *scripts = beside(args.notebook)
-        paper = Examiner(pool, language).mark(file, scripts)
+        file, *others = beside(args.notebook)
+        others = [replace(other, follows=file.key) for other in others]
+        paper = Examiner(pool, language, from_the_checks()).mark(file, others)
     set_language(paper.language or language)
     if not paper.readable or paper.notebook is None:
         raise ValueError(str(paper.notes[0].about(str(args.notebook))))
     for name, result in paper.results.items():
         if result.status == FAILED:
             print(f"{name}: {result.message}\n")
-    for note in paper.notes:
+    kinds = {status for status, _ in paper.doubts.values()}
+    for note in [
+        *paper.notes,
+        *filter(None, [paper.machine_failure]),
+        *explain(kinds, paper.doubts),
+    ]:
         print(f"{note}\n")
     attempted = {name for name, result in paper.results.items() if result.status != NOT_ATTEMPTED}
     notebooks = [paper.notebook, *(e.notebook for e in all_exercises() if e.id in attempted)]

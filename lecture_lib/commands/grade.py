@@ -2,17 +2,21 @@
 
 import argparse
 import math
-from collections import Counter
 from pathlib import Path
 
 import psutil
 
+from lecture_lib.language import set_language
 from lecture_lib.marking.assignment import every_exercise, read_assignment
-from lecture_lib.marking.intake.roster import read_roster
-from lecture_lib.marking.options import add_running_options, limits_from, positive
-from lecture_lib.marking.results.uploads import other_maximum
+from lecture_lib.marking.catalogue import read_catalogue
+from lecture_lib.marking.intake.roster_files import read_roster
+from lecture_lib.marking.options import add_running_options, encoding_name, limits_from, positive
+from lecture_lib.marking.results.outputs import Outputs
+from lecture_lib.marking.results.summary import summary_text
+from lecture_lib.marking.running.machine_failures import NO_ROOM
 from lecture_lib.marking.running.processes import usable_cores
-from lecture_lib.marking.whole_class import Outputs, Settings, Summary, grade_class
+from lecture_lib.marking.text import Unreadable
+from lecture_lib.marking.whole_class import Settings, grade_class
 
 BYTES_PER_JOB = 400e6  # about what a supervisor and an ordinary notebook take together
 
@@ -20,7 +24,8 @@ BYTES_PER_JOB = 400e6  # about what a supervisor and an ordinary notebook take t
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "This runs the students' code with your rights. It is no sandbox. "
-        "An interrupted run resumes when you repeat the command, and a later one adds to it."
+        "Every run adds to the attempts stored beside the gradebook, and each student's latest "
+        "counts. An interrupted run resumes when you repeat the command."
     )
     parser.add_argument("submissions", type=Path, metavar="SUBMISSIONS", help="a folder or a zip")
     parser.add_argument(
@@ -34,15 +39,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--assignment",
         type=Path,
         metavar="TOML",
-        help="a title, and a [points] table by id (default: a point for every exercise)",
+        help="a title, a [points] table by id, and a deadline (default: a point for each exercise)",
     )
     parser.add_argument(
         "--roster",
         type=Path,
-        metavar="CSV",
-        help="a Canvas gradebook export, a Moodle worksheet, or a list of ids and names",
+        metavar="FILE",
+        help="a Canvas gradebook export, a Moodle worksheet, or ids and names (CSV, .xlsx or .xls)",
     )
-    add_running_options(parser, "of the class report (default: en)")
+    parser.add_argument(
+        "--encoding",
+        type=encoding_name,
+        metavar="NAME",
+        help="of the roster, assignment and manual marks, where they are not UTF-8 (such as big5)",
+    )
+    add_running_options(
+        parser, "of the messages, the class report and the prose page (default: en)"
+    )
     parser.add_argument(
         "--archive-mb",
         type=positive,
@@ -61,40 +74,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    room = max(1, psutil.virtual_memory().available / BYTES_PER_JOB)
-    jobs = math.ceil(args.jobs or min(usable_cores(), room))
     language = args.language or "en"
-    assignment = read_assignment(args.assignment) if args.assignment else every_exercise()
-    roster = read_roster(args.roster) if args.roster else None
-    limits, fork = limits_from(args), not args.no_fork
-    settings = Settings(limits, jobs, fork, args.archive_mb, language, assignment, roster)
-    outputs = Outputs(args.out)
-    print_summary(grade_class(args.submissions, outputs, settings), outputs, settings)
+    set_language(language)
+    room = max(1, psutil.virtual_memory().available / BYTES_PER_JOB)
+    outputs, encoding = Outputs(args.out), args.encoding
+    course = read_catalogue(outputs.catalogue)
+    assignment = every_exercise(course)
+    if args.assignment:
+        assignment = read_assignment(args.assignment, encoding, course)
+    settings = Settings(
+        limits=limits_from(args),
+        jobs=math.ceil(args.jobs or min(usable_cores(), room)),
+        fork=not args.no_fork,
+        archive_mb=args.archive_mb,
+        language=language,
+        course=course,
+        assignment=assignment,
+        roster=read_roster(args.roster, encoding) if args.roster else None,
+        encoding=encoding,
+    )
+    try:
+        summary = grade_class(args.submissions, outputs, settings)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise Unreadable(
+            f"The disk is full ({error.strerror}). Make room, and run the same command again. No "
+            "mark was lost.",
+            f"磁盘已满（{error.strerror}）。请腾出空间，再重新运行同一条命令。成绩没有丢失。",
+        ) from None
+    print(summary_text(summary, outputs))
     return 0
-
-
-def print_summary(summary: Summary, outputs: Outputs, settings: Settings) -> None:
-    tally = summary.tally
-    for name in summary.ignored:
-        print(f"ignored: {name}")
-    for student, notes in sorted(tally.flagged.items()):
-        print(f"{tally.students[student]}: {student}", *notes, sep="\n    ")
-    counts = Counter(tally.students.values()).most_common()
-    print(f"Students:  {len(tally.students)} ({', '.join(f'{n} {s}' for s, n in counts)})")
-    if summary.n_reused:
-        print(f"Resumed:   {summary.n_reused} of the notebooks had been marked, and were not run")
-    if summary.n_earlier:
-        print(f"Earlier:   {summary.n_earlier} files from earlier runs keep their marks")
-    for backup in summary.backups[:10]:
-        print(f"Kept:      {backup}, which was not as this command had left it")
-    print(f"Gradebook: {outputs.gradebook}")
-    print(f"Report:    {outputs.report}")
-    print(f"Prose:     {outputs.prose}")
-    print(f"Feedback:  {outputs.feedback}, and {outputs.feedback_zip}")
-    if summary.waiting:
-        print(f"For you:   {outputs.manual}. Totals that wait for it: {len(summary.waiting)}")
-    roster, maximum = settings.roster, settings.assignment.maximum
-    if roster and roster.platform != "list":
-        print(f"Upload:    {outputs.upload}, with only the final totals, out of {maximum:g}")
-        if theirs := other_maximum(roster, maximum):
-            print(f"Warning:   Moodle's maximum is {theirs}. Make the two agree before you upload")

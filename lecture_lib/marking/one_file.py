@@ -1,26 +1,28 @@
-"""From a file to a marked paper, by running it or from what an earlier run saved."""
+"""From a file to a marked paper, by running it or from the cache of results."""
 
-import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from importlib.metadata import version
-from pathlib import Path
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
 
-import lecture_lib
-from lecture_lib.grading.registry import all_exercises
-from lecture_lib.grading.result import Result
-from lecture_lib.marking.intake.archives import File
+from lecture_lib.grading.result import NOT_ATTEMPTED, Result
+from lecture_lib.marking.catalogue import Catalogue, library_digest, packages_digest
+from lecture_lib.marking.intake.attempts import Attempt, attempts_in, counting
 from lecture_lib.marking.intake.file_names import name_pattern
+from lecture_lib.marking.intake.files import File
+from lecture_lib.marking.intake.misplaced import Search
 from lecture_lib.marking.intake.notebooks import Notebook, identify, read_notebook, read_script
 from lecture_lib.marking.intake.prose import prose_in
-from lecture_lib.marking.intake.scripts import scripts_for
+from lecture_lib.marking.intake.scripts import Surroundings, newest_of_each, surroundings
+from lecture_lib.marking.intake.submissions import Submission
+from lecture_lib.marking.results import statuses
 from lecture_lib.marking.results.signs_of_copying import likenesses
-from lecture_lib.marking.results.store import Store, digest
+from lecture_lib.marking.results.store import Store, paper_from
 from lecture_lib.marking.results.student_marks import Paper
+from lecture_lib.marking.running.machine_failures import DIED
 from lecture_lib.marking.running.pool import Pool
-from lecture_lib.marking.text import Note, Unreadable
+from lecture_lib.marking.text import Note, Unreadable, digest, printable
 
 NOT_OURS = Note(
     "It defines none of the course's answers, so there was nothing to mark.",
@@ -30,25 +32,9 @@ THE_LESSON = Note(
     "This is the lesson, and not its exercises, which have the same file name.",
     "这是课文，而不是同名的练习。",
 )
-GRADER_DIED = Note(
-    "The process that marked it ended unexpectedly. Another run will try it again.",
-    "批改它的进程意外结束了。再次运行时会重试。",
+LOST = Note(
+    "What was stored of it is lost. Mark the file again.", "保存的副本已丢失，请重新批改这个文件。"
 )
-
-
-def exercise_ids() -> dict[str, list[str]]:
-    """By notebook, in course order."""
-    ids = defaultdict(list)
-    for exercise in all_exercises():
-        ids[exercise.notebook].append(exercise.id)
-    return dict(ids)
-
-
-@cache
-def library_digest() -> str:
-    """A change to a check, or to anything that a check may call, makes saved marks stale."""
-    files = sorted(Path(lecture_lib.__file__).parent.rglob("*.py"))
-    return digest(version("torch"), [hashlib.sha256(f.read_bytes()).hexdigest() for f in files])
 
 
 def is_lesson(content: Notebook) -> bool:
@@ -59,58 +45,100 @@ def is_lesson(content: Notebook) -> bool:
 class Examiner:
     """Several threads may share one."""
 
-    def __init__(self, pool: Pool, language: str, store: Store | None = None) -> None:
-        self.pool, self.language, self.store = pool, language, store
-        self.ids = exercise_ids()
-        self.library = library_digest()
+    def __init__(
+        self, pool: Pool, language: str, course: Catalogue, store: Store | None = None
+    ) -> None:
+        self.pool, self.language, self.course, self.store = pool, language, course, store
+        self.ids = course.ids
+        self.checks = digest(library_digest(), packages_digest(), repr(pool.limits))
         self.reused: list[str] = []
 
-    def mark(self, file: File, scripts: Sequence[File] = ()) -> Paper:
-        if file.is_earlier and self.store and (saved := self.store.paper(file)):
-            return saved
-        paper = self.examine(file, scripts)
-        if self.store:
-            self.store.keep(file, paper)
+    def latest_papers(self, submission: Submission) -> dict[Attempt, Paper]:
+        """Marks the attempts that count. The rest are only read, to see which notebook each is."""
+        others = newest_of_each([*submission.shared, *submission.uploads])
+        attempts = attempts_in(submission.files)
+        if len(attempts) > 1:
+            read = {attempt: self.mark(attempt.file, others, runs=False) for attempt in attempts}
+            attempts = counting({a: (p.notebook, p.readable) for a, p in read.items()})
+        return {attempt: self.mark(attempt.file, others) for attempt in attempts}
+
+    def mark(self, file: File, others: Sequence[File] = (), runs: bool = True) -> Paper:
+        """`others` are the student's scripts and data files."""
+        if file.carried and not file.path:
+            return self.carried(file)
+        key = digest(self.checks, runs, file.key, file.hash, [(f.key, f.hash) for f in others])
+        saved = self.store.paper(key) if self.store else None
+        if saved and self.still_holds(saved):
+            self.reused += [file.name] if saved.results else []
+            return replace(saved, file=file.name)
+        try:
+            paper = self.examine(file, others, runs)
+        except Unreadable as error:  # not stored, since it is quick to find, and may be mended
+            return Paper(file.name, self.named(file), readable=False, notes=[error.note])
+        if self.store and not paper.machine_failure:
+            self.store.keep(key, paper)
         return paper
 
-    def examine(self, file: File, scripts: Sequence[File]) -> Paper:
-        named = next((name for name in self.ids if name_pattern(name).search(file.name)), None)
-        try:
-            if file.path is None:
-                raise Unreadable(*(file.problem or GRADER_DIED))
-            content = (read_script if file.is_script else read_notebook)(file.path)
-        except Unreadable as error:
-            return Paper(file.name, named, readable=False, notes=[error.note])
+    def still_holds(self, paper: Paper) -> bool:
+        lacking = {package for found in paper.packages.values() for package in found}
+        is_in_the_language = paper.language or paper.marked_in in ("", self.language)
+        return bool(is_in_the_language) and not any(
+            map(find_spec, filter(str.isidentifier, lacking))
+        )
+
+    def carried(self, file: File) -> Paper:
+        assert file.carried is not None
+        paper = paper_from(file.carried["paper"])
+        if paper is None:
+            return Paper(file.name, self.named(file), readable=False, notes=[LOST])
+        is_stale = file.carried["library"] != library_digest()
+        return replace(paper, file=file.name, is_carried=True, is_stale=is_stale)
+
+    def named(self, file: File) -> str | None:
+        return next((name for name in self.ids if name_pattern(name).search(file.name)), None)
+
+    def examine(self, file: File, others: Sequence[File], runs: bool) -> Paper:
+        if file.problem or file.path is None or not file.path.exists():
+            raise Unreadable(*(file.problem or LOST))
+        content = (read_script if file.is_script else read_notebook)(file.path)
         if is_lesson(content):
-            return Paper(
-                file.name, named, content.language, False, notes=[THE_LESSON], is_lesson=True
-            )
-        helpers = scripts_for(file, content.cells, scripts)
-        code = [*content.cells, *helpers.values()]
-        notebook = identify(file.parts[-1], code, self.ids)
+            paper = Paper(file.name, self.named(file), content.language, readable=False)
+            return replace(paper, notes=[THE_LESSON], is_lesson=True)
+        around = surroundings(file, content.cells, others)
+        notebook = identify(file.parts[-1], [*content.cells, *around.imported], self.ids)
         if notebook is None:
             return Paper(file.name, None, content.language, notes=[NOT_OURS])
-        language = content.language or self.language
-        key = digest(
-            self.library, repr(self.pool.limits), notebook, content.all_cells, helpers, language
-        )
-        if self.store and (saved := self.store.paper(file)) and saved.key == key:
-            self.reused.append(file.name)
-            return saved
-        reply = self.pool.run(notebook, content.cells, language, scripts=helpers, slow=content.slow)
         paper = Paper(file.name, notebook, content.language)
-        if reply is None or "unreadable" in reply:
-            paper.readable, paper.notes = (
-                False,
-                [Note(*reply["unreadable"]) if reply else GRADER_DIED],
+        if runs:
+            paper.marked_in = content.language or self.language
+            given = {"folder": around.folder, "scripts": around.scripts, "files": around.files}
+            reply = self.pool.run(
+                notebook, content.cells, paper.marked_in, slow=content.slow, **given
             )
-            paper.key = key if reply else ""
-            return paper
+            self.fill_in(paper, reply or {"machine": DIED}, content, around)
+        return paper
+
+    def fill_in(
+        self, paper: Paper, reply: dict[str, Any], content: Notebook, around: Surroundings
+    ) -> None:
+        assert paper.notebook is not None
+        if "machine" in reply:
+            paper.machine_failure = Note(*reply["machine"])
+        if "results" not in reply:
+            paper.readable = False
+            paper.notes = [Note(*reply.get("unreadable") or reply["machine"])]
+            return
         paper.results = {name: Result(*result) for name, result in reply["results"].items()}
         paper.stops, paper.packages = reply["stops"], reply["packages"]
-        paper.notes = [Note(*note) for note in reply["notes"]]
-        paper.prose = prose_in(content.all_cells, notebook, reply["prose"])
+        paper.notes, paper.choices = [Note(*note) for note in reply["notes"]], reply["choices"]
+        search = Search(content.all_cells, paper.notebook, self.course.items)
+        paper.prose, paper.misplaced_prose = prose_in(search, reply["prose"], self.course)
         paper.shown_passed = sorted(content.shown_passed & paper.results.keys())
-        paper.likenesses = list(likenesses(notebook, content.all_cells, code, paper.prose))
-        paper.key = "" if paper.packages else key  # once they are installed, it is marked afresh
-        return paper
+        code = [*content.cells, *around.imported]
+        paper.likenesses = list(likenesses(paper.notebook, content.all_cells, code, paper.prose))
+        blanks = [name for name, result in paper.results.items() if result.status == NOT_ATTEMPTED]
+        paper.doubts = {
+            **{n: [statuses.MISPLACED, printable(x, 200)] for n in blanks if (x := search.code(n))},
+            **{name: [statuses.NEEDS_FILE, ""] for name in reply["fileless"]},
+            **{name: [statuses.NAME_REUSED, ""] for name in reply["reused"]},
+        }

@@ -14,6 +14,14 @@ def positive(text: str) -> float:
     return number
 
 
+def encoding_name(text: str) -> str:
+    try:
+        b"a".decode(text, "ignore")
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{text} is not the name of a text encoding") from None
+    return text
+
+
 def add_running_options(parser: argparse.ArgumentParser, language_help: str) -> None:
     parser.add_argument("--language", choices=LANGUAGES, help=language_help)
     for flag, default, unit, meaning in [

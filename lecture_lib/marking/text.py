@@ -1,5 +1,7 @@
 """Text that is shown in two languages, and text that came from a student."""
 
+import hashlib
+import json
 import re
 from typing import NamedTuple
 
@@ -20,7 +22,7 @@ class Note(NamedTuple):
 
 
 class Unreadable(ValueError):
-    """A file that cannot be marked, and why."""
+    """A file that cannot be used, and why."""
 
     def __init__(self, english: str, chinese: str) -> None:
         self.note = Note(english, chinese)
@@ -31,3 +33,8 @@ def printable(text: str, longest: int = 20_000) -> str:
     """Without terminal controls and half characters, and cut to a length."""
     cut = text if len(text) <= longest else text[:longest] + " […]"
     return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", cut.replace("\r\n", "\n"))
+
+
+def digest(*parts: object) -> str:
+    """A short name for any values that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts).encode("ascii")).hexdigest()[:32]

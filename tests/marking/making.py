@@ -1,7 +1,9 @@
 """Notebooks and classes to mark."""
 
 import csv
+import html
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -66,3 +68,26 @@ def read_gradebook(path):
 
 def contents(folder):
     return {p: p.is_file() and (p.read_bytes(), p.stat().st_mtime_ns) for p in folder.rglob("*")}
+
+
+def rows_of(path):
+    return list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines(keepends=True)))
+
+
+def write_rows(path, rows):
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+def columns(rows, *names):
+    return {student: ",".join(row[name] for name in names) for student, row in rows.items()}
+
+
+def with_cells(*cells):
+    return json.dumps({"cells": cells}).encode()
+
+
+def text_of(page):
+    """What a reader sees, with | between the parts."""
+    body = page.read_text(encoding="utf-8").partition("</style>")[2]
+    return html.unescape(re.sub(r"(\s*<[^>]*>\s*)+", "|", body))

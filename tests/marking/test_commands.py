@@ -17,7 +17,6 @@ from lecture_lib.cli import main
 from lecture_lib.grading.registry import all_exercises, mistake_title
 from lecture_lib.marking import one_file
 from lecture_lib.marking.results.feedback import page_names
-from lecture_lib.marking.running.pool import Pool
 from lecture_lib.marking.running.processes import is_alive
 from tests.marking.making import (
     ATTENTION,
@@ -130,20 +129,6 @@ def test_page_names_suit_every_system():
 
 
 @pytest.fixture
-def runs(monkeypatch):
-    """Replaces running a notebook, and lists the cells that would have been run."""
-    seen = []
-
-    def run(self, name, cells, language, **extras):
-        seen.append(cells)
-        results = {"three_position_mask": ["passed", None, ""]}
-        return {"results": results, "prose": {}, "stops": [], "notes": [], "packages": {}}
-
-    monkeypatch.setattr(Pool, "run", run)
-    return seen
-
-
-@pytest.fixture
 def pair(tmp_path):
     return write_class(tmp_path / "class", {f"{n}/{NAME}": notebook(MASK) for n in ("ann", "bo")})
 
@@ -157,13 +142,14 @@ def test_only_what_changed_is_run_again(pair, tmp_path, runs, monkeypatch):
     assert (newly_run(), newly_run()) == (2, 0)
     (pair / "bo" / NAME).write_bytes(notebook(FLIPPED_MASK))
     assert newly_run() == 1
-    next((tmp_path / "g_resume").glob("*.json")).write_bytes(b"{")
-    assert newly_run() == 1
+    for result in (tmp_path / "g_resume/results").iterdir():
+        result.write_bytes(b"{")
+    assert newly_run() == 2
     assert newly_run("--timeout", "3") == 2
     monkeypatch.setattr(one_file, "library_digest", lambda: "another release")
     assert newly_run("--timeout", "3") == 2
     shutil.rmtree(pair / "bo")
-    newly_run()
+    assert newly_run() == 2
     assert list(read_gradebook(tmp_path / "g.csv")) == ["ann", "bo"]
     assert len(list((tmp_path / "g_feedback").iterdir())) == 2
     assert not list(tmp_path.glob("*backup*"))
@@ -256,7 +242,7 @@ def test_the_loss_of_a_supervisor_costs_one_notebook(tmp_path):
     }
     assert grade(write_class(tmp_path / "class", files), tmp_path / "g.csv") == 0
     rows = read_gradebook(tmp_path / "g.csv").values()
-    assert [(row["status"], row["total"]) for row in rows] == [("unreadable", ""), ("ok", "1")]
+    assert [(row["status"], row["total"]) for row in rows] == [("machine_failure", ""), ("ok", "1")]
 
 
 def test_an_answer_in_a_script_is_marked_with_its_notebook_or_alone(tmp_path, capsys):

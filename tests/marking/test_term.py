@@ -1,15 +1,13 @@
 """A term's work: an assignment, a roster, late files, manual marks, and the way back."""
 
 import csv
-import json
 import zipfile
 
 import pytest
 from filelock import FileLock
 
-from lecture_lib.cli import main
 from lecture_lib.marking.assignment import read_assignment
-from lecture_lib.marking.intake.roster import read_roster
+from lecture_lib.marking.intake.roster_files import read_roster
 from lecture_lib.marking.results.pages import with_formulas
 from lecture_lib.marking.sheets import read_sheet
 from tests.copies import ROOT
@@ -20,8 +18,10 @@ from tests.marking.making import (
     NAME,
     RIGHT,
     UNSCALED,
+    columns,
     notebook,
-    read_gradebook,
+    rows_of,
+    with_cells,
     write_class,
 )
 
@@ -42,32 +42,6 @@ MOODLE = """标识符;姓名;状态;成绩;最高成绩;上次修改（评分）
 """
 
 
-@pytest.fixture
-def grade(tmp_path):
-    def grade(files, *options, source="class", status=0, **given):
-        write_class(tmp_path / source, files)
-        for flag, text in given.items():
-            (tmp_path / flag).write_bytes(text.encode("gbk"))
-            options += (f"--{flag}", str(tmp_path / flag))
-        arguments = [str(tmp_path / source), "--out", str(tmp_path / "grades.csv"), "--jobs", "1"]
-        assert main(["grade", *arguments, *options]) == status
-        return read_gradebook(tmp_path / "grades.csv") if not status else None
-
-    return grade
-
-
-def rows_of(path):
-    return list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines(keepends=True)))
-
-
-def columns(rows, *names):
-    return {student: ",".join(row[name] for name in names) for student, row in rows.items()}
-
-
-def with_cells(*cells):
-    return json.dumps({"cells": cells}).encode()
-
-
 def test_from_canvas_and_back_with_prose_and_a_late_file(grade, tmp_path, capsys):
     given = {"assignment": HW + "a2_explanation = 2\n", "roster": CANVAS}
     files = {
@@ -84,7 +58,7 @@ def test_from_canvas_and_back_with_prose_and_a_late_file(grade, tmp_path, capsys
         "stranger": "unmatched,5.5,7.5,99,a2_explanation",
     }
     assert rows_of(tmp_path / "grades_upload.csv") == [
-        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Homework 1"],
+        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Homework 1 (55)"],
         ["Li, Wei", "12", "2021002", "wli", "A", "1.5"],
     ]
     prose = (tmp_path / "grades_prose.html").read_text(encoding="utf-8")
@@ -108,7 +82,7 @@ def test_from_canvas_and_back_with_prose_and_a_late_file(grade, tmp_path, capsys
     assert [row[-1] for row in rows_of(tmp_path / "grades_upload.csv")[1:]] == ["7", "3.5", "0"]
     assert (tmp_path / "grades_feedback/stranger_backup1.html").read_bytes() == b"my own words"
     with zipfile.ZipFile(tmp_path / "grades_feedback.zip") as archive:
-        page = archive.read("doejane_11_901_feedback.html").decode()
+        page = archive.read("doejane_11_901_feedback.ipynb").decode()
     assert "Total: 7 / 7.5" in page and "写得好" in page
 
     for row, reason in [
@@ -139,7 +113,7 @@ def test_from_moodle_and_back(grade, tmp_path):
         ["参与人7", "张_三", "已提交 - 迟交 1 天", "5,5", "5,50", "-", "好"]
     ]
     with zipfile.ZipFile(tmp_path / "grades_feedback.zip") as archive:
-        assert "张 三_7_assignsubmission_file/feedback.html" in archive.namelist()
+        assert "张 三_7_assignsubmission_file_/feedback.html" in archive.namelist()
 
 
 def test_a_plain_roster_matches_on_numbers_and_never_joins_two_people(grade):
@@ -229,6 +203,12 @@ def test_a_list_is_read_however_it_was_saved(tmp_path, text, encoding):
         (read_roster, "id,name\n1,Ann\n01,Bo\n", "both have the id"),
         (read_roster, "Ann,Lee\nBo,Li\n", "needs a header"),
         (read_roster, "PK\x03\x04", "workbook"),
+        (read_roster, "id,name\n1,Ann\n,Bo\n", "Bo has no id"),
+        (read_assignment, HW + "[late]\npercent_per_day = 10", "need a line such as `due"),
+        (read_assignment, HW + "due = 2027-03-01T23:59:00Z", "Move it up"),
+        (read_assignment, f'due = "1 March"\n{HW}', "needs a time such as"),
+        (read_assignment, f"due = 2027-03-01\n{HW}[late]\npercent_per_day = 110", "0 to 100"),
+        (read_assignment, f"due = 2027-03-01\n{HW}[late]\npercent = 10", "percent_per_day"),
         (read_assignment, HW + "rmsnorm = 1", "nearest are rms_norm"),
         (read_assignment, HW + 'rms_norm = "2"', "needs a number"),
         (read_assignment, HW.replace('"', "“"), "full-width"),
@@ -255,13 +235,19 @@ def test_a_formula_lets_no_markup_through(text):
     ("name", "code_page"),
     [
         *((name, "cp1252") for name in ("Ana Núñez", "João Conceição", "Émile Zola", "Bo – “B”")),
-        *((name, "gbk") for name in ("黄艳", "郑伟", "王玥", "Li Wei 李伟")),
+        *((name, "gbk") for name in ("黄艳", "王玥", "Li Wei 李伟")),
     ],
 )
 def test_one_name_among_english_headings_is_read(tmp_path, name, code_page, encoding):
     text = f"Identifier,Full name,Status,Grade\r\nParticipant 7,{name},Submitted for grading,\r\n"
     (tmp_path / "r").write_bytes(text.encode(code_page if encoding == "Excel's" else encoding))
     assert read_roster(tmp_path / "r").students[0].name == name
+
+
+def test_gbk_that_is_valid_utf8_by_chance_needs_its_encoding_named(tmp_path):
+    (tmp_path / "r").write_bytes("id,name\n1,郑伟".encode("gbk"))
+    assert read_roster(tmp_path / "r").students[0].name == "郑伟".encode("gbk").decode("utf-8")
+    assert read_roster(tmp_path / "r", "gbk").students[0].name == "郑伟"
 
 
 def test_a_comment_of_only_symbols_stays_as_it_was_typed(tmp_path):

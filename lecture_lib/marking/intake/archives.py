@@ -1,5 +1,6 @@
 """Listing the files in a folder or a zip, and in the zips inside it."""
 
+import itertools
 import os
 import re
 import shutil
@@ -7,51 +8,27 @@ import stat
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
-from lecture_lib.marking.intake.file_names import MOODLE, without_colab_mark
+from lecture_lib.marking.intake.file_names import MOODLE, own_name
+from lecture_lib.marking.intake.files import File, is_wanted
+from lecture_lib.marking.intake.notebooks import read_notebook, read_script
+from lecture_lib.marking.intake.submissions import unwrapped
+from lecture_lib.marking.running.machine_failures import NO_ROOM
 from lecture_lib.marking.text import Note, Unreadable, printable
 
 MOST_MEMBERS = 100_000
+MOST_BESIDE = 2000
 DEEPEST_NESTING = 3
 JUNK = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 EAST_ASIAN = {"CJK", "HANGUL", "HIRAGANA", "KATAKANA"}
 ALPHABETS = {"ARABIC", "CYRILLIC", "DEVANAGARI", "GREEK", "HEBREW", "THAI"}
-UTF8_FLAG, UNICODE_PATH_FIELD = 0x800, 0x7075
+UTF8_FLAG, UNICODE_PATH_FIELD, TIME_FIELD = 0x800, 0x7075, 0x5455
 LINK = Note("It is a link, and links are not followed.", "这是一个链接，批改时不会跟随链接。")
-
-
-@dataclass(frozen=True)
-class File:
-    """A notebook or a script has a path on this disk. Anything else has only its name."""
-
-    parts: tuple[str, ...]  # as handed in; a nested zip counts as a folder
-    path: Path | None = None
-    problem: Note | None = None
-    is_folder: bool = False
-    depth: int = 0  # how many of its folders wrap the whole class
-    source_name: str = ""  # whose it is, if its own name does not say
-    run: int = 0  # which run of the command last saw it
-    is_earlier: bool = False  # this run has only its saved marks
-
-    @property
-    def key(self) -> str:
-        """The same for the same upload, however the class was wrapped."""
-        return "/".join([self.source_name, *self.parts[self.depth :]])
-
-    @property
-    def name(self) -> str:
-        return "/".join(self.parts)
-
-    @property
-    def is_work(self) -> bool:
-        return (self.path is not None or self.problem is not None) and not self.is_script
-
-    @property
-    def is_script(self) -> bool:
-        return self.name.lower().endswith(".py") and not self.is_folder
 
 
 def is_junk(name: str) -> bool:
@@ -60,14 +37,6 @@ def is_junk(name: str) -> bool:
         return False
     name = name.lower()
     return name.startswith((".", "~$")) or name in JUNK or name.endswith("-checkpoint.ipynb")
-
-
-def is_wanted(name: str) -> bool:
-    """Browsers sometimes add .txt or .json to a notebook's name."""
-    return (
-        re.search(r"\.(ipynb(\.txt|\.json)?|zip|py)$", without_colab_mark(name), re.IGNORECASE)
-        is not None
-    )
 
 
 def decode_name(raw: bytes) -> str:
@@ -100,14 +69,30 @@ def tidy(name: str) -> str:
     return re.sub(r"[\t\n]", " ", printable(unicodedata.normalize("NFC", name), 255))
 
 
-def member_parts(member: zipfile.ZipInfo) -> list[str]:
-    name, extra = member.orig_filename, member.extra
-    marked = bool(member.flag_bits & UTF8_FLAG)
-    while len(extra) >= 4:  # WinRAR and others store the true name in an extra field
+def extra_field(member: zipfile.ZipInfo, wanted: int) -> bytes:
+    extra = member.extra
+    while len(extra) >= 4:
         kind, size = int.from_bytes(extra[:2], "little"), int.from_bytes(extra[2:4], "little")
-        if kind == UNICODE_PATH_FIELD and size > 5:
-            name, marked = extra[9 : 4 + size].decode("utf-8", "replace"), True
+        if kind == wanted:
+            return extra[4 : 4 + size]
         extra = extra[4 + size :]
+    return b""
+
+
+def member_time(member: zipfile.ZipInfo) -> float | None:
+    """The usual field has no time zone, and says 1980 if the time is unknown."""
+    exact = extra_field(member, TIME_FIELD)
+    if len(exact) >= 5 and exact[0] & 1:
+        return int.from_bytes(exact[1:5], "little") or None
+    with suppress(ValueError):
+        return datetime(*member.date_time).timestamp() if member.date_time[0] > 1980 else None
+    return None
+
+
+def member_parts(member: zipfile.ZipInfo) -> list[str]:
+    name, marked = member.orig_filename, bool(member.flag_bits & UTF8_FLAG)
+    if true_name := extra_field(member, UNICODE_PATH_FIELD)[5:]:  # from WinRAR and others
+        name, marked = true_name.decode("utf-8", "replace"), True
     if not marked:
         # No GBK character holds the byte of "/", but some end in the byte of a backslash.
         name = "/".join(decode_name(part) for part in name.encode("cp437").split(b"/"))
@@ -121,14 +106,38 @@ def member_parts(member: zipfile.ZipInfo) -> list[str]:
     return [tidy(part) for part in parts if part != "."]
 
 
+def on_disk(parts: tuple[str, ...], path: Path) -> File:
+    return File(parts, path, times=(*[None] * (len(parts) - 1), path.stat().st_mtime))
+
+
 def beside(notebook: Path) -> list[File]:
-    """One file that was named on the command line, and then the scripts in its folder."""
-    paths = dict.fromkeys([notebook, *sorted(notebook.parent.glob("*.py"))])
-    return [File((tidy(path.name),), path) for path in paths]
+    """One file that was named on the command line, and what it may need from its folder.
+
+    That may be a large folder of other things, so only scripts and what is mentioned are taken.
+    """
+    if not notebook.is_file():
+        raise Unreadable(f"There is no file at {notebook}.", f"找不到文件 {notebook}。")
+    near = [p for p in sorted(notebook.parent.iterdir()) if not is_junk(p.name) and p != notebook]
+    scripts = [path for path in near if path.suffix == ".py" and path.is_file()]
+    code = ""
+    for path in [notebook, *scripts]:
+        with suppress(Unreadable):
+            code += "\n".join((read_script if path.suffix == ".py" else read_notebook)(path).cells)
+    found = [on_disk((tidy(path.name),), path) for path in [notebook, *scripts]]
+    for path in near:
+        name = re.escape(tidy(path.name))
+        used = re.search(rf"""["'/]{name}["'/\\]|(from|import) +{name}\b""", code)
+        if used and path.name != "lecture_lib":
+            inside = itertools.islice(path.rglob("*"), MOST_BESIDE) if path.is_dir() else [path]
+            for each in sorted(inside):
+                parts = tuple(map(tidy, each.relative_to(notebook.parent).parts))
+                if each.is_file() and each not in scripts and not any(map(is_junk, parts)):
+                    found.append(on_disk(parts, each))
+    return [found[0], *(file for file in found[1:] if not file.is_work)]
 
 
 class Unpacker:
-    """Copies notebooks out of zips under numbers, so that no name in a zip becomes a path."""
+    """Copies files out of zips under numbers, so that no name in a zip becomes a path."""
 
     def __init__(self, store: Path, limit_mb: float) -> None:
         self.store, self.limit_mb = store, limit_mb
@@ -139,11 +148,13 @@ class Unpacker:
         if source.is_dir():
             return list(self._in_folder(source, ()))
         if not source.exists():
-            raise ValueError(f"There is no folder or zip at {source}.")
+            raise Unreadable(
+                f"There is no folder or zip at {source}.", f"找不到文件夹或压缩包 {source}。"
+            )
         if is_wanted(source.name) and source.suffix.lower() != ".zip":
             return beside(source)
         try:
-            return self._in_zip(source, (), 0)
+            return self._in_zip(File((), source), 0)
         except Unreadable as error:
             raise ValueError(str(error.note.about(str(source)))) from None
 
@@ -157,12 +168,15 @@ class Unpacker:
                     yield File(parts, problem=LINK if is_wanted(path.name) or not above else None)
                 elif path.is_dir():
                     yield File(parts, is_folder=True)
-                    yield from self._in_folder(path, parts)
-                elif path.is_file() and is_wanted(path.name):
-                    yield from self._opened(File(parts, path), 0)
+                    if path.name != "lecture_lib":  # from a student who hands in the whole course
+                        yield from self._in_folder(path, parts)
+                elif path.is_file():
+                    yield from self._opened(on_disk(parts, path), 0)
                 else:
                     yield File(parts)
             except OSError as error:
+                if error.errno in NO_ROOM:
+                    raise
                 yield File(parts, problem=Note(str(error.strerror), str(error.strerror)))
 
     def _opened(self, file: File, depth: int) -> list[File]:
@@ -171,17 +185,18 @@ class Unpacker:
             return [file]
         parts = (*file.parts[:-1], file.parts[-1][: -len(".zip")])
         try:
-            return [File(parts, is_folder=True), *self._in_zip(file.path, parts, depth)]
+            return [File(parts, is_folder=True), *self._in_zip(replace(file, parts=parts), depth)]
         except Unreadable as error:
-            return [replace(file, path=None, problem=error.note)]
+            return [replace(file, problem=error.note)]
 
-    def _in_zip(self, path: Path, above: tuple[str, ...], depth: int) -> list[File]:
+    def _in_zip(self, outer: File, depth: int) -> list[File]:
+        assert outer.path is not None
         if depth == DEEPEST_NESTING:
             raise Unreadable("Zips are nested too deeply.", "压缩包嵌套的层数太多。")
         if depth == 0:
             self.room = self.limit_mb * 1e6
         try:
-            archive = zipfile.ZipFile(path)
+            archive = zipfile.ZipFile(outer.path)
         except (zipfile.BadZipFile, UnicodeDecodeError, NotImplementedError):
             raise Unreadable(
                 "It is not a zip file, or it is cut short.", "这不是 zip 文件，或者文件不完整。"
@@ -192,9 +207,13 @@ class Unpacker:
             self._make_room(members)
             found = []
             for member, parts in zip(members, names, strict=True):
-                if any(parts) and not any(map(is_junk, parts)):
-                    file = File((*above, *filter(None, parts)), is_folder=parts[-1] == "")
-                    found += self._opened(self._copied(archive, member, file), depth + 1)
+                if any(parts) and not any(map(is_junk, parts)) and "lecture_lib" not in parts[:-1]:
+                    own = tuple(filter(None, parts))
+                    times = (*outer.times, *[None] * (len(own) - 1), member_time(member))
+                    file = File(outer.parts + own, is_folder=parts[-1] == "", times=times)
+                    copy = file if file.is_folder else self._copied(archive, member, file)
+                    is_whole = not copy.problem or is_wanted(file.name)
+                    found += self._opened(copy, depth + 1) if is_whole else [file]
             return found
 
     def _make_room(self, members: list[zipfile.ZipInfo]) -> None:
@@ -212,8 +231,6 @@ class Unpacker:
         self.room -= size
 
     def _copied(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: File) -> File:
-        if file.is_folder or not is_wanted(file.name):
-            return file
         if stat.S_ISLNK(member.external_attr >> 16):
             return replace(file, problem=LINK)
         if member.flag_bits & 1:
@@ -234,3 +251,29 @@ class Unpacker:
                 file, problem=Note("It is damaged inside the zip.", "它在压缩包中已损坏。")
             )
         return replace(file, path=path)
+
+
+def uploads_in(
+    source: Path, scratch: Path, archive_mb: float, notebooks: Sequence[str]
+) -> list[File]:
+    """The files of a folder, a zip or one notebook, with what the source says of their owner."""
+    files = Unpacker(scratch, archive_mb).files(source)
+    if not any(file.is_work or file.is_script for file in files):
+        raise Unreadable(
+            f"{source} holds no notebook (.ipynb file).",
+            f"{source} 里没有 notebook（.ipynb 文件）。",
+        )
+    # Marked on its own, ann/01_causal_mask.ipynb has only the folder to say whose it is.
+    whole = source.resolve()
+    is_one_file = whole.is_file() and whole.suffix.lower() != ".zip"
+    name = tidy((whole.parent if is_one_file else whole).name.removesuffix(".zip"))
+    files = [
+        replace(f, source_name=name)
+        if len(f.parts) == f.depth + 1 and not own_name(f.parts[-1], notebooks)
+        else f
+        for f in unwrapped(files, notebooks)
+    ]
+    work = [file for file in files if file.is_work]
+    if work and (is_one_file or all(file.source_name for file in work)):
+        return [f if f.is_work else replace(f, follows=work[0].key) for f in files]
+    return files

@@ -1,8 +1,11 @@
 """Whom a file's name speaks of: as a platform writes it, or as a student does."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 MOODLE = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_")
@@ -10,8 +13,10 @@ CANVAS = re.compile(
     r"(?P<name>.+?)(?P<late>_LATE|_late)?_(?P<id>\d+)_((?P<file>\d+_.+)|(text|link)\.html$)"
 )
 ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<name>anon_[A-Za-z0-9]+)_(\d+_|text|link)")
-BLACKBOARD = re.compile(r"(?P<name>.+)_attempt_\d{4}(-\d\d){5}")
-BRIGHTSPACE = re.compile(r"(?P<id>\d+)-\d+ - (?P<name>.+?) - .*\d{4}")
+BLACKBOARD = re.compile(r"(?P<name>.+)_attempt_(?P<time>\d{4}(-\d\d){5})")
+BRIGHTSPACE = re.compile(r"(?P<id>\d+)-\d+ - (?P<name>.+?) - (?P<time>.*\d{4}.*)")
+ATTACHMENT = re.compile(r"(?:(?:LATE_)?anon_[A-Za-z0-9]+|.+?_\d+)_(?P<id>\d+)_")  # in Canvas
+BRIGHTSPACE_TIME = re.compile(r"([A-Za-z]{3})\w* (\d+), (\d{4}) (\d\d?)\D?(\d\d) ?([AP]M)")
 EXTENSION = re.compile(
     r"(\.(ipynb|zip|txt|json|py|rar|7z|tar|gz|pdf|docx?|html?|png|jpe?g))+$", re.I
 )
@@ -20,6 +25,11 @@ COLAB_COPY = re.compile(r"^(.*)“(.+)”的副本(?:\.ipynb)?$|^((?:.*_)?)Copy 
 HOMEWORK = re.compile(
     r"(第.{1,3}[次周])?(作业|练习|实验)\d*|"
     r"(?<![a-z])(hw|homework|assignment|lab|exercises?|week|untitled)[- ]?\d*(?![a-z])",
+    re.IGNORECASE,
+)
+RESUBMITTED = re.compile(
+    r"(?<=[-_ .(（\d])(re-?submi(t|tted|ssion)|late|redo|revised|fixed|corrected|updated)(?![a-z])|"
+    r"补交|重交|迟交|重新提交|(修改|修订|更正|订正|最终|最新|更新)[版后]?|终稿|新版",
     re.IGNORECASE,
 )
 STUDENT_NUMBER = re.compile(r"\d{5,}")
@@ -42,7 +52,7 @@ def without_colab_mark(name: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"\d+|[^\W\d_]+", text.casefold())
+    return re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", text).casefold())
 
 
 def own_name(part: str, notebooks: Sequence[str]) -> str:
@@ -88,6 +98,22 @@ def platform_owner(part: str, notebooks: Sequence[str]) -> Owner | None:
 def is_late(part: str) -> bool:
     match = ANONYMOUS.match(part) or CANVAS.match(part)
     return bool(match and match["late"])
+
+
+def attachment(part: str) -> int | None:
+    """Canvas's number for an uploaded file. A later upload has a higher one."""
+    match = ATTACHMENT.match(part)
+    return int(match["id"]) if match else None
+
+
+def time_in_name(part: str) -> datetime | None:
+    """When Blackboard or Brightspace received it, by the course's clock."""
+    with suppress(ValueError):
+        if match := BLACKBOARD.match(part):
+            return datetime.strptime(match["time"], "%Y-%m-%d-%H-%M-%S")
+        if (match := BRIGHTSPACE.match(part)) and (said := BRIGHTSPACE_TIME.match(match["time"])):
+            return datetime.strptime(" ".join(said.groups()), "%b %d %Y %I %M %p")
+    return None
 
 
 def doubtful_canvas_owners(parts: Collection[str], notebooks: Sequence[str]) -> set[Owner]:

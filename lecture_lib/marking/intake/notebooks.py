@@ -11,9 +11,13 @@ from typing import Any, NamedTuple
 from lecture_lib.files import decode_text
 from lecture_lib.language import LANGUAGES
 from lecture_lib.marking.intake.file_names import name_pattern
-from lecture_lib.marking.text import Unreadable
+from lecture_lib.marking.text import Note, Unreadable
 
 LARGEST_MB = 50
+TOO_LARGE = Note(
+    f"It is larger than {LARGEST_MB} MB. Clear its outputs and save it again.",
+    f"文件超过 {LARGEST_MB} MB。请清除输出后重新保存。",
+)
 SLOW_TAGS = {"nbval-ignore-output", "slow"}
 CHECKED = re.compile(r"""^check\(["'](\w+)""", re.MULTILINE)
 PASSED_ROW = re.compile(r"  (\w+) +✓ ")  # of the progress table
@@ -71,10 +75,7 @@ def source_of(cell: Mapping[str, Any]) -> str:
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > LARGEST_MB * 1e6:
-            raise Unreadable(
-                f"It is larger than {LARGEST_MB} MB. Clear its outputs and save it again.",
-                f"文件超过 {LARGEST_MB} MB。请清除输出后重新保存。",
-            )
+            raise Unreadable(*TOO_LARGE)
         data = path.read_bytes()
     except OSError as error:
         raise Unreadable(f"{error.strerror}.", f"无法打开（{error.strerror}）。") from None

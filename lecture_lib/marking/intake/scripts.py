@@ -1,36 +1,99 @@
-"""The .py files that a notebook imports or runs, among those that came with it."""
+"""The scripts, packages and data files that came with a notebook, and where it expects them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
-from lecture_lib.marking.intake.archives import File
+from lecture_lib.marking.intake.attempts import attempts_in, latest
 from lecture_lib.marking.intake.file_names import COPY_MARK
+from lecture_lib.marking.intake.files import File
 from lecture_lib.marking.intake.notebooks import read_script
 from lecture_lib.marking.text import Unreadable
 
 USES = re.compile(r"^[ \t]*(?:from|import|%run(?: +-\w)*) +(?:\./)?[\"']?([\w-]+)", re.MULTILINE)
+QUOTED_NAME = re.compile(r"""["'](?:\./)?([^"'\n\\:]{1,100}\.\w{1,12})["']""")
+PLATFORM_PREFIX = re.compile(
+    r"^.*?(_\d+_assignsubmission_file_|_attempt_\d{4}(-\d\d){5}_)|^(.+?_\d+|.*anon_[^_]+)_\d+_"
+)
+MOST_FILES = 500
 
 
-def is_called(file: File, module: str) -> bool:
-    """A platform may put the student's name before a file's own, and a copy's mark after it."""
-    stem = file.parts[-1][: -len(".py")]
-    stems = [stem, re.sub(r"-\d+$", "", COPY_MARK.sub("", stem))]
-    return any(each == module or each.endswith(f"_{module}") for each in stems)
+@dataclass
+class Surroundings:
+    """By their paths in the scratch folder."""
+
+    folder: str  # the notebook's
+    scripts: dict[str, str] = field(default_factory=dict)  # as text, whatever their encoding was
+    files: dict[str, str] = field(default_factory=dict)  # where the copy of each other file is
+    imported: list[str] = field(default_factory=list)  # the text of the scripts that it uses
 
 
-def scripts_for(notebook: File, cells: Sequence[str], scripts: Sequence[File]) -> dict[str, str]:
-    """Their text, by the name that the notebook uses. One beside the notebook comes first."""
-    found: dict[str, str] = {}
-    waiting = USES.findall("\n".join(cells))
-    while waiting:
-        module = waiting.pop()
-        files = sorted(
-            (file for file in scripts if is_called(file, module) and file != notebook),
-            key=lambda f: (f.parts[:-1] != notebook.parts[:-1], f.parts[-1] != f"{module}.py"),
-        )
-        if files and files[0].path and f"{module}.py" not in found:
-            with suppress(Unreadable):  # the notebook then fails on that line, and says so
-                found[f"{module}.py"] = read_script(files[0].path).cells[0]
-                waiting += USES.findall(found[f"{module}.py"])
+def place_of(file: File) -> PurePosixPath:
+    """Its path within the student's own work."""
+    parts = file.parts[file.depth :]
+    if len(parts) > 1 and not file.follows:
+        parts = parts[1:]
+    elif file.attachment or file.platform_time or "_assignsubmission_" in file.top:
+        parts = (PLATFORM_PREFIX.sub("", parts[0]), *parts[1:])
+    return PurePosixPath(*(re.sub(r'[<>:"\\|?*]|^\.*$', "_", part) for part in parts))
+
+
+def plain_name(name: str) -> str:
+    """Without the mark of a copy, such as Canvas's -1."""
+    stem, dot, ending = name.rpartition(".")
+    return re.sub(r"-\d+$", "", COPY_MARK.sub("", stem)) + dot + ending
+
+
+def newest_of_each(files: Sequence[File]) -> list[File]:
+    """A file that was handed in again replaces the one before it."""
+    versions: dict[PurePosixPath, list[File]] = defaultdict(list)
+    for file in files:
+        if file.path and not file.is_work:
+            place = place_of(file)
+            versions[place.with_name(plain_name(place.name)) if file.attachment else place] += [
+                file
+            ]
+    newest = [a.file for same in versions.values() for a in latest(attempts_in(same))]
+    return sorted(newest, key=lambda file: (not file.is_script, len(file.parts)))[:MOST_FILES]
+
+
+def is_called(file: File, name: str) -> bool:
+    """A student may put their own name before a file's."""
+    names = [file.parts[-1], plain_name(file.parts[-1])]
+    return any(each == name or each.endswith(f"_{name}") for each in names)
+
+
+def surroundings(notebook: File, cells: Sequence[str], others: Sequence[File]) -> Surroundings:
+    """Each file in its own place. One that the code names, and that is elsewhere, also there."""
+    folder = place_of(notebook).parent
+    places = {place_of(file): file for file in others if file.key != notebook.key}
+    found, texts, read = Surroundings(str(folder)), list(cells), set()
+
+    def text_of(file: File) -> str | None:
+        with suppress(Unreadable):  # the notebook then fails on that line, and says so
+            return read_script(file.path).cells[0] if file.is_script and file.path else None
+        return None
+
+    for code in texts:  # which grows by each script that is imported
+        modules = USES.findall(code)
+        names = {f"{module}.py" for module in modules} | set(QUOTED_NAME.findall(code))
+        for name in sorted(n for n in names if not re.search(r"^/|\.\.", n)):
+            fitting = [f for f in places.values() if is_called(f, PurePosixPath(name).name)]
+            if fitting and not any(folder / name[:-3] in place.parents for place in places):
+                places.setdefault(folder / name, fitting[-1])
+        for place, file in places.items():
+            is_used = any(folder / m in (*place.parents, place.with_suffix("")) for m in modules)
+            if is_used and place not in read and (text := text_of(file)):
+                read.add(place)
+                texts.append(text)
+    for place, file in places.items():
+        text = text_of(file)
+        if text is not None and not re.match(r"(.*\n)?#.*coding[:=]", text):
+            found.scripts[str(place)] = text
+        elif file.path:
+            found.files[str(place)] = str(file.path.absolute())
+    found.imported = texts[len(cells) :]
     return found

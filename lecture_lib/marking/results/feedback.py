@@ -3,19 +3,16 @@
 import itertools
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from functools import cache
 
-from lecture_lib.files import installed_course
-from lecture_lib.grading.registry import all_exercises, exercises_in, prose_questions_in
 from lecture_lib.grading.result import NOT_ATTEMPTED, status_label
 from lecture_lib.language import tr
 from lecture_lib.marking.assignment import Assignment
-from lecture_lib.marking.intake.notebooks import read_notebook
+from lecture_lib.marking.catalogue import Catalogue
+from lecture_lib.marking.intake.blank_notebooks import lesson_title
 from lecture_lib.marking.results.pages import render
+from lecture_lib.marking.results.report import how_late
 from lecture_lib.marking.results.scores import Score
 from lecture_lib.marking.results.student_marks import Marks
-from lecture_lib.marking.text import Unreadable
 
 RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -24,7 +21,8 @@ def page_names(students: Iterable[str]) -> dict[str, str]:
     """File names that every system takes, and that differ even where case is ignored."""
     names, taken = {}, set()
     for student in students:
-        stem = re.sub(r'[<>:"/\\|?*]', "_", student)[:60].strip(". ") or "_"
+        stem = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", student)[:60]
+        stem = stem.encode("utf-8", "replace")[:180].decode("utf-8", "ignore").strip(". ") or "_"
         stem = f"_{stem}" if RESERVED_ON_WINDOWS.fullmatch(stem) else stem
         choices = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
         stem = next(choice for choice in choices if choice.casefold() not in taken)
@@ -33,28 +31,14 @@ def page_names(students: Iterable[str]) -> dict[str, str]:
     return names
 
 
-@cache
-def title_in(folder: str, notebook: str) -> str:
-    with suppress(Unreadable):
-        for cell in read_notebook(installed_course() / folder / f"{notebook}.ipynb").all_cells:
-            if cell.kind == "markdown" and cell.source.startswith("# "):
-                return cell.source.splitlines()[0][2:]
-    return notebook
-
-
-def lesson_title(notebook: str) -> str:
-    """A lesson that is in one language only keeps that title."""
-    folders = tr("notebooks", "notebooks/zh"), tr("notebooks/zh", "notebooks")
-    return next((title for f in folders if (title := title_in(f, notebook)) != notebook), notebook)
-
-
-def feedback_page(marks: Marks, score: Score, assignment: Assignment) -> bytes:
+def feedback_page(marks: Marks, score: Score, assignment: Assignment, course: Catalogue) -> bytes:
     """With no assignment, the total is out of the notebooks that were handed in."""
     is_set, sections = assignment.title is not None, []
     wanted = set(assignment.points) if is_set else {*marks.results, *marks.prose, *score.by_hand}
-    for notebook in dict.fromkeys(exercise.notebook for exercise in all_exercises()):
-        exercises, questions = exercises_in(notebook), prose_questions_in(notebook)
-        if wanted & {item.id for item in (*exercises, *questions)}:  # type: ignore[attr-defined]
+    for notebook in course.ids:
+        exercises = [e for e in course.exercises.values() if e.notebook == notebook]
+        questions = [q for q in course.questions.values() if q.notebook == notebook]
+        if wanted & {item.id for item in (*exercises, *questions)}:
             exercises = [e for e in exercises if e.id in wanted or not (is_set or e.added_later)]
             questions = [q for q in questions if q.id in {*wanted, *marks.prose} or not is_set]
             sections.append((lesson_title(notebook), exercises, questions))
@@ -73,6 +57,8 @@ def feedback_page(marks: Marks, score: Score, assignment: Assignment) -> bytes:
         score=score,
         sections=sections,
         label=label,
+        how_late=how_late,
+        percent_per_day=assignment.percent_per_day,
         worth=assignment.points,
         maximum=shown if shown and not is_set else assignment.maximum,
     )

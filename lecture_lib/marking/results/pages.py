@@ -10,7 +10,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup, escape
 
-from lecture_lib.grading.registry import mistake_title
 from lecture_lib.language import get_language, tr
 from lecture_lib.marking.sheets import number
 
@@ -51,7 +50,7 @@ def environment() -> Environment:
     loader = PackageLoader("lecture_lib.marking.results")
     found = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     found.globals.update(tr=tr, language=get_language)
-    found.filters.update(with_formulas=with_formulas, number=number, mistake_title=mistake_title)
+    found.filters.update(with_formulas=with_formulas, number=number)
     return found
 
 

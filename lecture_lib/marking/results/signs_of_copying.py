@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
-from lecture_lib.files import installed_course
-from lecture_lib.grading.registry import exercises_in
-from lecture_lib.marking.intake.notebooks import Cell, read_notebook
+from lecture_lib.marking.intake.blank_notebooks import cells_in
+from lecture_lib.marking.intake.notebooks import Cell
 from lecture_lib.marking.running.cells import UNPARSABLE
-from lecture_lib.marking.text import Note, Unreadable
+from lecture_lib.marking.text import Note
 
 ANSWER_KEY = re.compile(
     r"grading[./](checks|registry|own_models|traps|mistake_examples)|"
@@ -36,13 +35,12 @@ def definitions(cells: Sequence[str]) -> dict[str, str]:
 @cache
 def our_solutions(notebook: str) -> dict[str, str]:
     """Without what the blank has too, and without bug hunts, which have one natural mend."""
-    try:
-        blank, solved = (
-            definitions(read_notebook(installed_course() / folder / f"{notebook}.ipynb").cells)
-            for folder in ("exercises", "exercises/solutions")
-        )
-    except Unreadable:  # a handout may have no solutions
-        return {}
+    from lecture_lib.grading.registry import exercises_in  # needs torch; see catalogue.py
+
+    blank, solved = (
+        definitions([cell.source for cell in cells_in(folder, notebook) if cell.kind == "code"])
+        for folder in ("exercises", "exercises/solutions")
+    )
     hunts = {e.id for e in exercises_in(notebook) if getattr(e, "given", None)}
     ids = {exercise.id for exercise in exercises_in(notebook)}
     return {

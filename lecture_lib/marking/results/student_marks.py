@@ -1,21 +1,15 @@
 """One student's marks, put together from all the files that they handed in."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lecture_lib.grading.result import NOT_ATTEMPTED, PASSED, Result
+from lecture_lib.marking.intake.attempts import Attempt, is_before, most_likely_last
 from lecture_lib.marking.intake.submissions import Submission
-from lecture_lib.marking.running import limits
-from lecture_lib.marking.text import Note
-
-OK, UNREADABLE, AMBIGUOUS, DUPLICATE = "ok", "unreadable", "ambiguous", "duplicate"
-MISSING, NO_ANSWERS, ABSENT = "missing", "no_answers", "absent"
-LESSON, NEEDS_PACKAGE = "lesson_handed_in", "missing_package"
-UNMATCHED, SHOWN_PASSED = "unmatched", "saved_as_passed"
-STOPS = [limits.CRASHED, limits.TIMEOUT, limits.OUT_OF_MEMORY, limits.TOO_MUCH_OUTPUT]
-GRAVEST_FIRST = [UNMATCHED, UNREADABLE, AMBIGUOUS, ABSENT, MISSING, LESSON, NO_ANSWERS]
-GRAVEST_FIRST += [NEEDS_PACKAGE, *STOPS, SHOWN_PASSED, DUPLICATE, OK]
+from lecture_lib.marking.results import statuses
+from lecture_lib.marking.results.explanations import explain, rivals_note, without_a_notebook
+from lecture_lib.marking.text import Note, digest
 
 
 @dataclass
@@ -34,7 +28,19 @@ class Paper:
     packages: dict[str, list[str]] = field(default_factory=dict)  # that each answer lacked
     shown_passed: list[str] = field(default_factory=list)  # in its saved outputs
     likenesses: list[Note] = field(default_factory=list)
-    key: str = ""  # changes with anything that could change the results
+    choices: dict[str, str] = field(default_factory=dict)  # the option chosen, by exercise
+    doubts: dict[str, list[str]] = field(default_factory=dict)  # a status, and what was found
+    misplaced_prose: list[str] = field(default_factory=list)
+    marked_in: str = ""  # the language of its messages
+    machine_failure: Note | None = None  # then it is never stored
+    is_carried: bool = False  # from an earlier release, with no copy of the file
+    is_stale: bool = False  # and the checks have changed since
+    undecided: list[str] = field(default_factory=list)  # what that release left empty
+
+    @property
+    def is_blank(self) -> bool:
+        is_untouched = all(result.status == NOT_ATTEMPTED for result in self.results.values())
+        return bool(self.results) and is_untouched and not (self.prose or self.doubts)
 
 
 @dataclass
@@ -44,10 +50,17 @@ class Marks:
     results: dict[str, Result]
     undecided: set[str]  # the exercises that need a person: neither 0 nor 1
     notes: list[Note]
-    papers: list[Paper]
+    counted: dict[Attempt, Paper]
     prose: dict[str, str]
     unseen: set[str]  # the notebooks that may have been meant, and could not be marked
     disputed: set[str]  # failed here, though the saved output says passed
+    blank: set[str]  # the notebooks that were handed in untouched
+    unsure: set[str]  # those whose marks may not be the latest attempt's, by today's checks
+    versions: dict[str, str]  # of what a manual score would belong to; see `versions_of`
+
+    @property
+    def papers(self) -> list[Paper]:
+        return list(self.counted.values())
 
     def points(self, exercise_id: str) -> int | None:
         if exercise_id in self.undecided:
@@ -55,97 +68,115 @@ class Marks:
         return int(exercise_id in self.results and self.results[exercise_id].status == PASSED)
 
 
-def latest(papers: Sequence[Paper], runs: Sequence[int]) -> list[Paper]:
-    """A notebook that came with a later run replaces the earlier ones of its kind."""
-    newest: dict[str | None, int] = defaultdict(int)
-    for paper, run in zip(papers, runs, strict=True):
-        if paper.readable:
-            newest[paper.notebook] = max(newest[paper.notebook], run)
-    newest[None] = max(runs, default=0)
-    return [paper for paper, run in zip(papers, runs, strict=True) if run >= newest[paper.notebook]]
+def versions_of(
+    submission: Submission, counted: Mapping[Attempt, Paper], prose: Mapping[str, str]
+) -> dict[str, str]:
+    """A hash of each prose answer, of each notebook's attempt, and under "total" of all of it."""
+    hashes: dict[str, set[str]] = defaultdict(set)  # 054872e kept only the names of such files
+    for file in submission.uploads:
+        if not file.is_work:
+            hashes[file.key] |= {file.hash} - {""}
+    others = sorted((key, max(1, len(found))) for key, found in hashes.items())
+    attempts = defaultdict(list)
+    for attempt, paper in counted.items():
+        for name in filter(None, ["total", paper.notebook]):
+            attempts[name].append(attempt.file.hash if attempt.file.is_work else "")
+    found = {name: digest(sorted(attempts[name]), others) for name in {"total", *attempts}}
+    found |= {name: digest(text.split()) for name, text in prose.items()}
+    return {name: version[:8] for name, version in found.items()}
 
 
-def combine(submission: Submission, papers: list[Paper], ids: Mapping[str, Sequence[str]]) -> Marks:
+def combine(
+    submission: Submission, counted: dict[Attempt, Paper], ids: Mapping[str, Sequence[str]]
+) -> Marks:
     """`ids` lists the exercises of each notebook. Where two files disagree, neither is chosen."""
-    notes = submission.doubts + [note.about(paper.file) for paper in papers for note in paper.notes]
-    statuses = {OK, *(stop for paper in papers for stop in paper.stops)}
-    marked = [paper for paper in papers if paper.readable and paper.notebook]
-    lost = {paper.notebook for paper in papers if not paper.readable}
+    papers = list(counted.values())
+    notes = list(submission.doubts)
+    for paper in papers:  # after a failure of the machine, the notes would blame the student's code
+        notes += [] if paper.machine_failure else [note.about(paper.file) for note in paper.notes]
+    found = {
+        statuses.OK,
+        *(stop for p in papers for stop in p.stops if stop in statuses.IN_CHINESE),
+    }
+    marked = {a: paper for a, paper in counted.items() if paper.readable and paper.notebook}
+    lost = {a: paper.notebook for a, paper in counted.items() if not paper.readable}
     results: dict[str, Result] = {}
-    undecided: set[str] = set()
-    unseen = set()
+    undecided = {name for paper in papers for name in paper.undecided}
+    unseen, blank, unsure = set(), set(), set()
     for notebook, exercises in ids.items():
-        own = [paper for paper in marked if paper.notebook == notebook]
-        found, disputed = agreed(own or marked, exercises, keep_blanks=bool(own))
-        results |= found
+        own = {attempt: paper for attempt, paper in marked.items() if paper.notebook == notebook}
+        last = most_likely_last(list(own)) if own else None
+        rivals = list((own or marked).values())
+        same, disputed = agreed(rivals, exercises, bool(own), own[last] if last else None)
+        results |= same
         undecided |= set(disputed)
         if disputed or len(own) > 1:
-            statuses.add(AMBIGUOUS if disputed else DUPLICATE)
-            notes.append(rivals_note(notebook, own or marked, disputed))
-        if not own and (not papers or lost & {notebook, None} or (lost and not marked)):
-            undecided |= set(exercises) - found.keys()
+            found.add(statuses.AMBIGUOUS if disputed else statuses.DUPLICATE)
+            notes.append(rivals_note(notebook, [paper.file for paper in rivals], disputed))
+        meant = [attempt for attempt in lost if lost[attempt] in (notebook, None)]
+        if not own and (not papers or meant or (lost and not marked)):
+            undecided |= set(exercises) - same.keys()
             unseen.add(notebook)
-    failed = {name for name, result in results.items() if not result}
-    lacking = {name: found for p in marked for name, found in p.packages.items() if name in failed}
-    shown = {
-        name for paper in marked for name in paper.shown_passed if name in failed - set(lacking)
-    }
-    packages = ", ".join(sorted({package for found in lacking.values() for package in found}))
-    has_come = submission.uploads or submission.aliases
+        is_outdone = any(is_before(one, other) for one in own for other in meant)
+        is_unfinished = own and any(counted[attempt].machine_failure for attempt in meant)
+        if is_outdone or is_unfinished or any(paper.is_stale for paper in own.values()):
+            unsure.add(notebook)
+        if own and all(paper.is_blank for paper in own.values()):
+            blank.add(notebook)
+    doubts = doubts_about(papers, {name for name, result in results.items() if not result})
+    for name, (status, _) in doubts.items():
+        undecided |= {name} if status != statuses.SHOWN_PASSED else set()
+        if status == statuses.MACHINE:
+            del results[name]
+    failures = [paper.machine_failure for paper in papers if paper.machine_failure]
     conditions = {
-        UNMATCHED: submission.doubts,
-        UNREADABLE: any(not paper.readable and not paper.is_lesson for paper in papers),
-        LESSON: any(paper.is_lesson for paper in papers) and unseen,
-        ABSENT: not has_come,
-        MISSING: not papers,
-        NO_ANSWERS: not marked,
-        NEEDS_PACKAGE: packages,
-        SHOWN_PASSED: shown,
+        statuses.UNMATCHED: submission.doubts,
+        statuses.MACHINE: failures,
+        statuses.UNREADABLE: any(not paper.readable and not paper.is_lesson for paper in papers),
+        statuses.LESSON: any(paper.is_lesson for paper in papers) and (unseen or unsure),
+        statuses.ABSENT: not (submission.uploads or submission.aliases),
+        statuses.MISSING: not papers,
+        statuses.NO_ANSWERS: not marked,
+        statuses.STALE: any(paper.is_stale for paper in papers),
+        statuses.BLANK: marked and all(paper.is_blank for paper in marked.values()),
     }
-    status = min(statuses | {s for s in conditions if conditions[s]}, key=GRAVEST_FIRST.index)
-    notes += further_notes(submission, bool(papers), packages, ", ".join(sorted(shown)))
+    found |= {s for s in conditions if conditions[s]} | {status for status, _ in doubts.values()}
+    status = min(found, key=statuses.GRAVEST_FIRST.index)
+    notes += [*dict.fromkeys(failures), *explain(found, doubts)]
+    notes += without_a_notebook(submission.uploads) if not papers else []
+    if status == statuses.NEEDS_PACKAGE:
+        packages = {name for s, names in doubts.values() if s == status for name in names.split()}
+        status += f": {', '.join(sorted(packages))}"
     answers = defaultdict(list)
-    for name, answer in (item for paper in marked for item in paper.prose.items()):
+    for name, answer in (item for paper in marked.values() for item in paper.prose.items()):
         answers[name].append(answer)
     prose = {name: "\n\n— — —\n\n".join(dict.fromkeys(answers[name])) for name in answers}
-    status += f": {packages}" if status == NEEDS_PACKAGE else ""
-    undecided |= set(lacking)
+    shown = {name for name, (s, _) in doubts.items() if s == statuses.SHOWN_PASSED}
+    versions = versions_of(submission, counted, prose)
     return Marks(
-        submission.student, status, results, undecided, notes, papers, prose, unseen, shown
-    )
+        submission.student, status, results, undecided, notes, counted, prose,
+        unseen, shown, blank, unsure, versions,
+    )  # fmt: skip
 
 
-def further_notes(
-    submission: Submission, has_papers: bool, packages: str, shown: str
-) -> Iterator[Note]:
-    if not has_papers:
-        came = ", ".join(file.name for file in submission.uploads[:10])
-        yield Note("No notebook was handed in.", "没有提交任何 notebook。")
-        if came:
-            yield Note(
-                f"What came: {came}. Only zips are unpacked.",
-                f"收到的是：{came}。只有 zip 会被解压。",
-            )
-    if packages:
-        yield Note(
-            f"It imports {packages}, which the marker lacks. Once that is installed, or handed in "
-            f"if it is the student's own file, another run marks it afresh.",
-            f"其中导入了 {packages}，而批改的环境里没有。安装之后（如果是学生自己的文件，"
-            f"则补交之后），再次运行就会重新批改。",
-        )
-    if shown:
-        yield Note(
-            f"The saved output says that {shown} passed, and the saved code does not pass. Was a "
-            f"cell changed or deleted after it ran?",
-            f"保存的输出显示 {shown} 已通过，保存的代码却通不过。"
-            f"是不是运行之后又改动或删除了某个单元格？",
-        )
+def doubts_about(papers: Sequence[Paper], failed: set[str]) -> dict[str, list[str]]:
+    """For each answer whose 0 is not certain, the gravest reason and what was found."""
+    doubts: dict[str, list[str]] = {}
+    for paper in papers:
+        doubts |= {name: [statuses.SHOWN_PASSED, ""] for name in paper.shown_passed} | paper.doubts
+        doubts |= {n: [statuses.NEEDS_PACKAGE, " ".join(p)] for n, p in paper.packages.items()}
+    for paper in papers:
+        doubts |= {name: [statuses.MACHINE, ""] for name in paper.results if paper.machine_failure}
+    return {name: doubt for name, doubt in doubts.items() if name in failed}
 
 
 def agreed(
-    papers: Sequence[Paper], exercises: Sequence[str], keep_blanks: bool
+    papers: Sequence[Paper], exercises: Sequence[str], keep_blanks: bool, last: Paper | None
 ) -> tuple[dict[str, Result], list[str]]:
-    """The results on which the papers agree, and the exercises on which they don't."""
+    """The results on which the papers agree, and the exercises on which they don't.
+
+    A pass in the paper that was clearly saved `last` counts, whatever the others say.
+    """
     results, disputed = {}, []
     for exercise in exercises:
         by_status: dict[str, list[Result]] = defaultdict(list)
@@ -153,25 +184,12 @@ def agreed(
             if exercise in paper.results:
                 by_status[paper.results[exercise].status].append(paper.results[exercise])
         blanks = by_status.pop(NOT_ATTEMPTED, [])
-        if len(by_status) > 1:
+        if last and last.results.get(exercise):
+            results[exercise] = last.results[exercise]
+        elif len(by_status) > 1:
             disputed.append(exercise)
         elif by_status:
             results[exercise] = by_status.popitem()[1][0]
         elif blanks and keep_blanks:
             results[exercise] = blanks[0]
     return results, disputed
-
-
-def rivals_note(notebook: str, papers: Sequence[Paper], disputed: Sequence[str]) -> Note:
-    files, exercises = ", ".join(paper.file for paper in papers), ", ".join(disputed)
-    english = f"There are {len(papers)} candidate files for {notebook}: {files}."
-    chinese = f"{notebook} 有 {len(papers)} 个候选文件：{files}。"
-    if disputed:
-        return Note(
-            f"{english} They disagree on {exercises}, which stay unmarked until one file is left.",
-            f"{chinese}它们在 {exercises} 上的结果不一致；只保留一个文件后，这些题才会计分。",
-        )
-    return Note(
-        f"{english} All were checked, and their attempted answers earn the same marks.",
-        f"{chinese}每个文件都已检查，已作答的题目得分一致。",
-    )
