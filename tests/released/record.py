@@ -61,6 +61,17 @@ def record_here(out):
     record_stored_work(out)
 
 
+def record_lines(tree):
+    """The marker tells a student's Markdown from ours by the lines of every released notebook."""
+    from lecture_lib.marking.intake.blank_notebooks import RELEASED_LINES, text_lines
+    from lecture_lib.marking.intake.notebooks import read_notebook
+
+    lines = set(RELEASED_LINES.read_text("ascii").split())
+    for path in [*tree.glob("exercises/*.ipynb"), *tree.glob("exercises/zh/*.ipynb")]:
+        lines |= text_lines(read_notebook(path).all_cells)
+    RELEASED_LINES.write_text("".join(f"{line}\n" for line in sorted(lines)), "ascii", newline="\n")
+
+
 def record(commit):
     if not re.fullmatch(r"[0-9a-f]{7,40}", commit):
         sys.exit(f"Give the release's commit hash, not {commit!r}.")
@@ -74,6 +85,7 @@ def record(commit):
         command = [sys.executable, __file__, "--here", out]
         own = {"PYTHONPATH": tree, "JUPYTER_DATA_DIR": os.path.join(tree, ".jupyter")}
         subprocess.run(command, cwd=tree, env=os.environ | own, check=True)
+        record_lines(Path(tree))
 
 
 if __name__ == "__main__":

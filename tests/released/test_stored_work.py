@@ -10,8 +10,21 @@ import pytest
 
 from lecture_lib.authoring.notebooks.build import code_cells, read_notebook, write_notebook
 from lecture_lib.cli import main
+from lecture_lib.marking import one_file
+from lecture_lib.marking.intake import notebooks
+from lecture_lib.marking.intake.blank_notebooks import RELEASED_LINES, text_lines
 from tests.copies import ROOT
-from tests.marking.making import MASK, NAME, RIGHT, command, notebook, read_gradebook, write_class
+from tests.marking.making import (
+    MASK,
+    NAME,
+    RIGHT,
+    columns,
+    command,
+    notebook,
+    read_gradebook,
+    rows_of,
+    write_class,
+)
 from tests.released.stored_work import grade_arguments, unpack
 
 
@@ -67,6 +80,52 @@ def test_repeating_the_last_run_changes_no_mark(archive, tmp_path):
     assert_kept(grade(folder, "late"), before)
 
 
+@each("marking")
+def test_old_files_marked_again_replace_their_carried_marks_and_undo_nothing(archive, tmp_path):
+    folder = unpack(archive, tmp_path)
+    before = read_gradebook(folder / "grades.csv")
+    for source in ("class", "late", "class"):
+        assert_kept(grade(folder, source), before)
+    assert all(row[-1] for row in rows_of(folder / "grades_attempts.csv"))
+
+
+@each("marking")
+def test_a_manual_score_of_a_release_belongs_to_the_old_text(archive, tmp_path):
+    folder = unpack(archive, tmp_path)
+    new = notebook(*RIGHT, 'a2_explanation = "Something else."')
+    write_class(folder, {f"later/ashann_11_407_{NAME}": new, f"later/dunndi_14_408_{NAME}": new})
+    now = grade(folder, "later")
+    assert now["Ash, Ann"]["waiting"] == "a2_explanation"
+    assert now["Dunn, Di"]["waiting"] == "a2_explanation total"
+
+
+def test_carried_marks_wait_once_the_checks_change(tmp_path, monkeypatch):
+    folder = unpack(Path(__file__).parent / "054872e/marking.tar.xz", tmp_path)
+    assert grade(folder, "late")["Ash, Ann"]["waiting"] == ""
+    monkeypatch.setattr(one_file, "library_digest", lambda: "a corrected check")
+    now = columns(grade(folder, "late"), "status", "total", "waiting")
+    assert (now["Ash, Ann"], now["Bell, Bob"]) == ("not_marked_again,9.5,total", "ok,2,")
+
+
+def test_a_gradebook_of_the_first_release_is_carried_over(tmp_path):
+    """That release wrote it, for ann and bob. Ann has one right answer, and bob's file is cut."""
+    out = Path(shutil.copy(Path(__file__).parent / "be4fbe2/grades.csv", tmp_path))
+    before = read_gradebook(out)
+    for name in ("cy", "ann"):
+        source = write_class(tmp_path / f"from {name}", {f"{name}/{NAME}": notebook(*RIGHT)})
+        assert main(["grade", str(source), "--out", str(out), "--jobs", "1"]) == 0
+        if name == "cy":
+            assert_kept(read_gradebook(out), before)
+    now = columns(read_gradebook(out), "status", "total")
+    assert now == {"ann": "ok,2", "bob": "unreadable,", "cy": "ok,2"}
+
+
+def test_the_lines_of_every_released_exercise_notebook_are_known(tmp_path):
+    folder = unpack(Path(__file__).parent / "054872e/handout.tar.xz", tmp_path)
+    cells = notebooks.read_notebook(folder / "exercises" / NAME).all_cells
+    assert set() < text_lines(cells) <= set(RELEASED_LINES.read_text("ascii").split())
+
+
 def library_files(folder):
     paths = [path for path in (folder / "lecture_lib").rglob("*") if path.is_file()]
     return {p.relative_to(folder): p.read_bytes() for p in paths if "__pycache__" not in p.parts}
@@ -105,8 +164,8 @@ def test_a_handout_is_updated_whole_and_keeps_an_answer_and_a_changed_check(arch
         flags=re.S,
     )
     (folder / changed).write_bytes(mine)
-    notebooks = set(folder.rglob("*.ipynb"))
+    before = set(folder.rglob("*.ipynb"))
     assert main(["init", str(folder)]) == 0
-    assert {p for p in folder.rglob("*.ipynb") if "before_update" not in p.parts} == notebooks
+    assert {p for p in folder.rglob("*.ipynb") if "before_update" not in p.parts} == before
     assert library_files(folder) == library_files(ROOT) | {changed: mine}
     assert "✓" in (line := check_inside(folder)) and "Our own mask" in line
