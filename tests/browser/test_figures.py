@@ -81,7 +81,7 @@ def test_the_step_buttons_walk_the_sentence_to_its_probabilities(address, page):
     page.goto(f"{address}/index.html")
     figure = page.locator(".live-figure").last
     lines = figure.get_by_role("button", name="step: more").evaluate(
-        """(button) => Array.from({ length: 16 }, () => {
+        """(button) => Array.from({ length: button.previousElementSibling.max }, () => {
           const line = button.closest(".live-figure").querySelector("code").innerText;
           button.click();
           return line;

@@ -13,14 +13,15 @@ PHONE, LAPTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 # What sticks out of the page, is cut off, has to be scrolled sideways, or shows nothing.
 LAYOUT_FAULTS = """() => {
   const all = (selector) => [...document.querySelectorAll(selector)].filter((e) => e.offsetWidth);
-  const edge = document.querySelector("article").getBoundingClientRect().right + 1;
+  const edge = document.querySelector("article section").getBoundingClientRect().right + 1;
   return [
     ...document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [],
     ...all("article :is(div, pre)").filter((box) =>
       box.scrollWidth > box.clientWidth + 2 && getComputedStyle(box).overflowX !== "visible"
     ).map((box) => `${box.scrollWidth} pixels are cut off: ${box.innerText.slice(0, 60)}`),
-    ...all("article :is(img, mjx-container)").filter((e) => e.getBoundingClientRect().right > edge)
-      .map((e) => `over the edge: ${e.alt ?? e.textContent}`),
+    ...[...document.querySelectorAll("article :is(img, mjx-container > svg)")]
+      .filter((e) => e.getBoundingClientRect().right > edge)
+      .map((e) => `over the edge: ${e.alt ?? e.parentNode.textContent}`),
     ...all("article img").filter((image) => image.alt.length < 20 || !image.naturalWidth)
       .map((image) => `a picture: ${image.alt}`),
     ...all(".cell_output").filter((box) => box.offsetHeight < 12).map(() => "an empty output"),
@@ -49,6 +50,13 @@ OPEN_ALL = """() => {
 }"""
 
 
+SHOW_IN = """(theme) => {
+  document.documentElement.dataset.theme = theme;
+  document.querySelector("article").dispatchEvent(new Event("opened"));
+  return new Promise(requestAnimationFrame);
+}"""
+
+
 def pages(site):
     return sorted(path for path in site.rglob("*.html") if "_static" not in path.parts)
 
@@ -70,8 +78,7 @@ def looks_of(page, url):
     page.evaluate(OPEN_ALL)
     for size, theme in [(PHONE, "dark"), (LAPTOP, "light")]:
         page.set_viewport_size(size)
-        page.evaluate(f"document.documentElement.dataset.theme = '{theme}'")
-        page.evaluate("dispatchEvent(new Event('resize'))")
+        page.evaluate(SHOW_IN, theme)
         yield theme
 
 
@@ -117,8 +124,10 @@ def test_every_page_is_whole_and_legible_offline_on_a_phone_and_a_laptop(
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("chinese", [False, True])
 def test_axe_finds_nothing_serious(site, address, page, chinese):
-    findings = []
-    for name in [*text_pages(site, chinese), "zh/" * chinese + "search.html?q=RMSNorm"]:
+    page.goto(f"{address}/{'zh/' * chinese}search.html?q=RMSNorm")
+    page.locator(".context").first.wait_for()
+    findings = serious_findings(page)
+    for name in text_pages(site, chinese):
         for theme in looks_of(page, f"{address}/{name}"):
             findings += [(name, theme, *finding) for finding in serious_findings(page)]
     assert findings == []

@@ -15,7 +15,7 @@ INVITATION = re.compile(
     r"|\bnew cell\b|新的?单元格|\bto the next cell\b|[给入]下一个单元格"
     r"|(^|, |so |[Tt]hen )([Ss]et|[Cc]hange|[Rr]aise|[Pp]ut .{1,40} in) (`\w+`|the temperature)"
     r"|^Try (other|another)|^Put a model|^Change the \w+ to `"
-    r"|把.{0,20}` ?(设为|改成)|把.{0,6}(模型换|温度依次调)|在 `[A-Z_]+` 中填入|调大 ?`\w+`"
+    r"|把.{0,20}` ?(设为|改成|调大)|把.{0,6}(模型换|温度依次调)|在 `[A-Z_]+` 中填入|调大 ?`\w+`"
     r"|试试(其他|别的|不同)|换.{0,20}试试"
 )
 NO_REQUEST = re.compile(r"\bfolded\b|折[起叠]|才会")  # it only says when a result appears

@@ -17,6 +17,7 @@ from lecture_lib.authoring.site.staging import has_slides, stage
 from lecture_lib.language import LANGUAGES
 
 NEEDS = ["sphinx", "myst_nb", "sphinx_book_theme", "sphinx-mathjax-offline", "sphinx_revealjs"]
+NEEDS += ["transformers"]  # for the listings
 MARKER = ".lecture-site"  # only a folder that holds this file is ever replaced
 TO_CHINESE = '<meta http-equiv="refresh" content="0; url=zh/index.html">'
 

@@ -26,6 +26,7 @@ const bringFormToLife = (form) => {
   const results = document.querySelectorAll(`.tag_for-${form.id.replaceAll("_", "-")}`);
   const open = () => {
     results.forEach((result) => result.classList.add("opened"));
+    form.dispatchEvent(new Event("opened"));
     store(`${key}:opened`, true);
   };
   const send = () => {
@@ -51,6 +52,7 @@ const bringFormToLife = (form) => {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     send();
+    form.querySelector(".verdict")?.scrollIntoView({ block: "nearest" });
   });
   for (const cell of [...results].filter((result) => result.matches(".cell:not(.tag_claims)"))) {
     const note = Object.assign(document.createElement("p"), { className: "waiting" });

@@ -10,7 +10,8 @@ const sentencesIn = (element) =>
     .split(/(?<=[.?!])\s+|(?<=[。？！])/)
     .map((sentence) => sentence.replace(/\s+/g, " ").trim());
 
-// The sentence with most of the words. Prose in view comes before folded answers, tables and code.
+// The sentence with most of the words. A term's definition, and prose in view, come before
+// folded answers, tables and code.
 const excerpt = (html, stems, anchor) => {
   const page = new DOMParser().parseFromString(html, "text/html");
   const typed = new URLSearchParams(location.search).get("q") ?? "";
@@ -21,8 +22,9 @@ const excerpt = (html, stems, anchor) => {
   const score = (sentence, element) => {
     const found = words.filter((word) => sentence.toLowerCase().includes(word)).length;
     const isSentence = element.matches("p") && /[.?!。？！]$/.test(sentence);
-    const isPlain = !element.closest("details") + !element.querySelector(".math");
-    return found && 8 * found + 4 * isSentence + isPlain;
+    const isDefined = [...element.querySelectorAll("strong")].some((term) => term.textContent.toLowerCase() === words[0]);
+    const isInView = !element.closest("details, .cell");
+    return found && 8 * found + 4 * isSentence + 2 * isDefined + isInView;
   };
   const candidates = [...within.querySelectorAll("p:not(td *, th *), tr, .line, h2, h3")].flatMap((element) =>
     (element.matches("tr") ? [sentencesIn(element).join(" ")] : sentencesIn(element)).map((text) => [score(text, element), text]));
