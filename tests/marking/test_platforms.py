@@ -172,6 +172,6 @@ def test_the_report_says_who_chose_what_who_was_late_and_who_waits(grade, tmp_pa
     assert re.search(r"left an exercise blank\|[^|]+\|mask_reason\|\(1\)\|dunndi\|", report)
     assert "Who was late|ashann|" in report and "|0 to under 1|" in report
     assert "|ashann|ok|a2_explanation|colecy|ok|a2_explanation|" in report
-    assert "Waiting:   colecy: a2_explanation" in capsys.readouterr().out
+    assert "Waiting:   ashann; colecy: a2_explanation" in capsys.readouterr().out
     prose = text_of(tmp_path / "grades_prose.html")
     assert re.search(r"Model answer\.\|Position 2.*One point each\.\|ashann\|Hidden", prose, re.S)

@@ -259,3 +259,6 @@ def test_the_assignment_in_the_guide_is_a_valid_one(tmp_path):
     guide = (ROOT / "docs/instructors.md").read_text(encoding="utf-8")
     (tmp_path / "a").write_text(guide.split("```toml")[1].split("```")[0], encoding="utf-8")
     assert read_assignment(tmp_path / "a").maximum == 10
+    reference = (ROOT / "docs/marking.md").read_text(encoding="utf-8")
+    (tmp_path / "a").write_text(reference.split("```toml")[1].split("```")[0], encoding="utf-8")
+    assert list(read_assignment(tmp_path / "a").extensions) == ["2021001", "Ash, Ann"]

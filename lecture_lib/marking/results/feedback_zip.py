@@ -39,7 +39,8 @@ def as_notebook(page: bytes) -> bytes:
     body = re.sub("<(pre|blockquote)", r'<\1 style="white-space:pre-wrap"', body)
     source = f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
     cell = {"cell_type": "markdown", "id": "feedback", "metadata": {}, "source": source}
-    notebook = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}  # or Jupyter asks
+    notebook = {"cells": [cell], "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
     return json.dumps(notebook, ensure_ascii=False).encode("utf-8")
 
 

@@ -52,8 +52,9 @@ class Outputs:
         """A file there that is not as we left it is copied first."""
         old = path.read_bytes() if path.exists() else b""
         name = f"{path.parent.name}/{path.name}" if path.suffix == ".html" else path.name
-        is_ours = self.stamps.get(name) == hashlib.sha256(old).hexdigest()
-        if old not in (b"", content) and not is_ours:
+        is_replaced = old not in (b"", content)
+        # It is known by its hash alone, since the instructor may have moved the whole folder.
+        if is_replaced and hashlib.sha256(old).hexdigest() not in self.stamps.values():
             copies = (path.with_stem(f"{path.stem}_backup{n}") for n in itertools.count(1))
             backup = next(copy for copy in copies if not copy.exists() or copy.read_bytes() == old)
             replace_file(backup, old)

@@ -1,6 +1,6 @@
 """What a run tells the instructor in the terminal."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -58,9 +58,11 @@ def about_students(summary: Summary) -> Iterator[str]:
         ))  # fmt: skip
     for student, (lateness, penalty) in sorted(tally.late.items()):
         yield line("Late", "迟交", student + tr(": ", "：") + how_late(lateness, penalty))
-    for student, items in sorted(tally.waiting.items()):
-        more = " …" if items[6:] else ""
-        yield line("Waiting", "待定", student + tr(": ", "：") + ", ".join(items[:6]) + more)
+    alike = defaultdict(list)
+    for student, items in tally.waiting.items():
+        alike[", ".join(items[:6]) + (" …" if items[6:] else "")].append(student)
+    for wanted, students in sorted(alike.items()):
+        yield line("Waiting", "待定", names(students) + tr(": ", "：") + wanted)
 
 
 def about_the_run(summary: Summary, outputs: Outputs) -> Iterator[str]:

@@ -73,10 +73,10 @@ def upload_warnings(roster: Roster, title: str, maximum: float, final: Final) ->
         said = roster.maxima[found[0]] if len(found) == 1 and roster.maxima else ""
         if len(found) != 1:
             yield Note(
-                f"Canvas's export has {len(found)} assignments called {title}, so its import will "
-                "ask which is meant. As the `title`, give that column's whole heading.",
-                f"Canvas 导出的成绩册里有 {len(found)} 个名为 {title} 的作业，"
-                "导入时它会询问是哪一个。请把 `title` 设为那一列的完整表头。",
+                f"Canvas's export has no one assignment called “{title}”, so its import will ask "
+                "which is meant. To settle it, set `title` to that column's heading.",
+                f"在 Canvas 导出的成绩册里找不到唯一一个名为“{title}”的作业，"
+                "导入时它会询问是哪一个。把 `title` 设为那一列的表头即可。",
             )
     else:
         place = column(roster.header, *MAXIMA)
