@@ -11,7 +11,7 @@ from lecture_lib.grading.registry import all_exercises
 from lecture_lib.grading.result import FAILED, NOT_ATTEMPTED
 from lecture_lib.language import set_language
 from lecture_lib.marking.catalogue import from_the_checks
-from lecture_lib.marking.intake.archives import beside
+from lecture_lib.marking.intake.sources import beside
 from lecture_lib.marking.one_file import Examiner
 from lecture_lib.marking.options import add_running_options, limits_from
 from lecture_lib.marking.results.explanations import explain

@@ -15,12 +15,12 @@ from lecture_lib.files import write_atomically
 from lecture_lib.language import tr
 from lecture_lib.marking.assignment import Assignment
 from lecture_lib.marking.catalogue import Catalogue, as_json
-from lecture_lib.marking.intake.archives import uploads_in
 from lecture_lib.marking.intake.directory import Directory
 from lecture_lib.marking.intake.earlier_releases import carry_over, read_gradebook, unquoted
 from lecture_lib.marking.intake.files import File
 from lecture_lib.marking.intake.roster import Roster
 from lecture_lib.marking.intake.roster_files import roster_as_json, roster_from_json
+from lecture_lib.marking.intake.sources import uploads_in
 from lecture_lib.marking.intake.stored_files import StoredFiles
 from lecture_lib.marking.intake.submissions import Submission, group_by_student
 from lecture_lib.marking.one_file import Examiner

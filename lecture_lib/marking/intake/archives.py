@@ -1,33 +1,22 @@
 """Listing the files in a folder or a zip, and in the zips inside it."""
 
-import itertools
-import os
-import re
 import shutil
 import stat
-import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
-from lecture_lib.marking.intake.file_names import MOODLE, own_name
+from lecture_lib.marking.intake.file_names import MOODLE
 from lecture_lib.marking.intake.files import File, is_wanted
-from lecture_lib.marking.intake.notebooks import read_notebook, read_script
-from lecture_lib.marking.intake.submissions import unwrapped
+from lecture_lib.marking.intake.zip_members import member_parts, member_time, tidy
 from lecture_lib.marking.running.machine_failures import NO_ROOM
-from lecture_lib.marking.text import Note, Unreadable, printable
+from lecture_lib.marking.text import Note, Unreadable
 
 MOST_MEMBERS = 100_000
-MOST_BESIDE = 2000
 DEEPEST_NESTING = 3
 JUNK = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
-EAST_ASIAN = {"CJK", "HANGUL", "HIRAGANA", "KATAKANA"}
-ALPHABETS = {"ARABIC", "CYRILLIC", "DEVANAGARI", "GREEK", "HEBREW", "THAI"}
-UTF8_FLAG, UNICODE_PATH_FIELD, TIME_FIELD = 0x800, 0x7075, 0x5455
 LINK = Note("It is a link, and links are not followed.", "这是一个链接，批改时不会跟随链接。")
 
 
@@ -39,101 +28,8 @@ def is_junk(name: str) -> bool:
     return name.startswith((".", "~$")) or name in JUNK or name.endswith("-checkpoint.ipynb")
 
 
-def decode_name(raw: bytes) -> str:
-    """Unmarked names are UTF-8 from macOS, GBK from Chinese Windows and CP437 from Western.
-
-    A name is too short for charset-normalizer, which garbles about 1 in 100 Chinese ones.
-    """
-    utf8, gbk = (raw.decode(encoding, "replace") for encoding in ("utf-8", "gb18030"))
-    if "\ufffd" not in utf8 and ("\ufffd" in gbk or is_likely(utf8)):
-        return utf8
-    in_latin_word = re.search("[A-Za-z][\u3400-\ufaff][a-z]", gbk) or (
-        re.search(rb"[A-Za-z][\x80-\xff]", raw) and not re.search(rb"[\x80-\xff]{2}", raw)
-    )
-    is_western = "\ufffd" in gbk or (in_latin_word and not re.search("[\u3400-\u9fff]{2}", gbk))
-    return raw.decode("cp437", "replace") if is_western else gbk
-
-
-def is_likely(utf8: str) -> bool:
-    """Some GBK names are valid UTF-8 too: 郑伟 reads as a Hebrew accent and a Greek letter."""
-    scripts = {unicodedata.name(c, "?").split()[0] for c in utf8 if not c.isascii()}
-    beside_ascii = re.search(r"[A-Za-z][^\0-\x7f]|[^\0-\x7f][A-Za-z]", utf8)
-    return bool(
-        beside_ascii or scripts & EAST_ASIAN or (len(scripts) == 1 and scripts <= ALPHABETS)
-    )
-
-
-def tidy(name: str) -> str:
-    if re.search("[\udc80-\udcff]", name):  # unpacked by a tool that kept the name's bytes
-        name = decode_name(os.fsencode(name))
-    return re.sub(r"[\t\n]", " ", printable(unicodedata.normalize("NFC", name), 255))
-
-
-def extra_field(member: zipfile.ZipInfo, wanted: int) -> bytes:
-    extra = member.extra
-    while len(extra) >= 4:
-        kind, size = int.from_bytes(extra[:2], "little"), int.from_bytes(extra[2:4], "little")
-        if kind == wanted:
-            return extra[4 : 4 + size]
-        extra = extra[4 + size :]
-    return b""
-
-
-def member_time(member: zipfile.ZipInfo) -> float | None:
-    """The usual field has no time zone, and says 1980 if the time is unknown."""
-    exact = extra_field(member, TIME_FIELD)
-    if len(exact) >= 5 and exact[0] & 1:
-        return int.from_bytes(exact[1:5], "little") or None
-    with suppress(ValueError):
-        return datetime(*member.date_time).timestamp() if member.date_time[0] > 1980 else None
-    return None
-
-
-def member_parts(member: zipfile.ZipInfo) -> list[str]:
-    name, marked = member.orig_filename, bool(member.flag_bits & UTF8_FLAG)
-    if true_name := extra_field(member, UNICODE_PATH_FIELD)[5:]:  # from WinRAR and others
-        name, marked = true_name.decode("utf-8", "replace"), True
-    if not marked:
-        # No GBK character holds the byte of "/", but some end in the byte of a backslash.
-        name = "/".join(decode_name(part) for part in name.encode("cp437").split(b"/"))
-    parts = re.split(r"[/\\]", name)
-    if re.match(r"[/\\]|[A-Za-z]:[/\\]", name) or ".." in parts:
-        shown = printable(name, 200)
-        raise Unreadable(
-            f"The archive is refused: the path {shown} leads outside it.",
-            f"压缩包被拒绝：路径 {shown} 指向压缩包之外。",
-        )
-    return [tidy(part) for part in parts if part != "."]
-
-
 def on_disk(parts: tuple[str, ...], path: Path) -> File:
     return File(parts, path, times=(*[None] * (len(parts) - 1), path.stat().st_mtime))
-
-
-def beside(notebook: Path) -> list[File]:
-    """One file that was named on the command line, and what it may need from its folder.
-
-    That may be a large folder of other things, so only scripts and what is mentioned are taken.
-    """
-    if not notebook.is_file():
-        raise Unreadable(f"There is no file at {notebook}.", f"找不到文件 {notebook}。")
-    near = [p for p in sorted(notebook.parent.iterdir()) if not is_junk(p.name) and p != notebook]
-    scripts = [path for path in near if path.suffix == ".py" and path.is_file()]
-    code = ""
-    for path in [notebook, *scripts]:
-        with suppress(Unreadable):
-            code += "\n".join((read_script if path.suffix == ".py" else read_notebook)(path).cells)
-    found = [on_disk((tidy(path.name),), path) for path in [notebook, *scripts]]
-    for path in near:
-        name = re.escape(tidy(path.name))
-        used = re.search(rf"""["'/]{name}["'/\\]|(from|import) +{name}\b""", code)
-        if used and path.name != "lecture_lib":
-            inside = itertools.islice(path.rglob("*"), MOST_BESIDE) if path.is_dir() else [path]
-            for each in sorted(inside):
-                parts = tuple(map(tidy, each.relative_to(notebook.parent).parts))
-                if each.is_file() and each not in scripts and not any(map(is_junk, parts)):
-                    found.append(on_disk(parts, each))
-    return [found[0], *(file for file in found[1:] if not file.is_work)]
 
 
 class Unpacker:
@@ -151,8 +47,6 @@ class Unpacker:
             raise Unreadable(
                 f"There is no folder or zip at {source}.", f"找不到文件夹或压缩包 {source}。"
             )
-        if is_wanted(source.name) and source.suffix.lower() != ".zip":
-            return beside(source)
         try:
             return self._in_zip(File((), source), 0)
         except Unreadable as error:
@@ -251,29 +145,3 @@ class Unpacker:
                 file, problem=Note("It is damaged inside the zip.", "它在压缩包中已损坏。")
             )
         return replace(file, path=path)
-
-
-def uploads_in(
-    source: Path, scratch: Path, archive_mb: float, notebooks: Sequence[str]
-) -> list[File]:
-    """The files of a folder, a zip or one notebook, with what the source says of their owner."""
-    files = Unpacker(scratch, archive_mb).files(source)
-    if not any(file.is_work or file.is_script for file in files):
-        raise Unreadable(
-            f"{source} holds no notebook (.ipynb file).",
-            f"{source} 里没有 notebook（.ipynb 文件）。",
-        )
-    # Marked on its own, ann/01_causal_mask.ipynb has only the folder to say whose it is.
-    whole = source.resolve()
-    is_one_file = whole.is_file() and whole.suffix.lower() != ".zip"
-    name = tidy((whole.parent if is_one_file else whole).name.removesuffix(".zip"))
-    files = [
-        replace(f, source_name=name)
-        if len(f.parts) == f.depth + 1 and not own_name(f.parts[-1], notebooks)
-        else f
-        for f in unwrapped(files, notebooks)
-    ]
-    work = [file for file in files if file.is_work]
-    if work and (is_one_file or all(file.source_name for file in work)):
-        return [f if f.is_work else replace(f, follows=work[0].key) for f in files]
-    return files

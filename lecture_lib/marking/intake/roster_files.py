@@ -25,8 +25,8 @@ FOOTER = re.compile(
 
 
 def cell(row: Sequence[str], place: int | None) -> str:
-    """Canvas writes a name that begins with = as ="NAME"."""
-    return "" if place is None else re.sub(r'^="(.*)"$', r"\1", row[place])
+    """With plain single spaces. Canvas writes a name that begins with = as ="NAME"."""
+    return "" if place is None else " ".join(re.sub(r'^="(.*)"$', r"\1", row[place]).split())
 
 
 def from_canvas(header: list[str], rows: Table) -> Roster:
