@@ -92,13 +92,16 @@ def require_full_marks(gradebook: Path, column: str, students: int, full: int) -
         sys.exit(f"Expected {students} totals of {full}, but got {totals}.")
 
 
-def ours(solved: NotebookNode, name: str, students: int, folder: Path, *flags: str) -> Run:
+def ours(solved: NotebookNode, name: str, students: int, folder: Path, *flags: str) -> list[Run]:
+    """A first run, and then one that finds nothing new."""
     hand_in(solved, [folder / "class" / f"s{n:04}" / f"{name}.ipynb" for n in range(students)])
     command = [sys.executable, "-m", "lecture_lib", "grade", "class", *flags]
-    run = timed(" ".join(["lecture grade", *flags]), students, {folder: command}, dict(os.environ))
-    require_full_marks(folder / "grades.csv", "total", students, len(exercises_in(name)))
+    runs = []
+    for tool in (" ".join(["lecture grade", *flags]), "the same again"):
+        runs.append(timed(tool, students, {folder: command}, dict(os.environ)))
+        require_full_marks(folder / "grades.csv", "total", students, len(exercises_in(name)))
     shutil.rmtree(folder)
-    return run
+    return runs
 
 
 def for_nbgrader(solved: NotebookNode, name: str) -> NotebookNode:
@@ -158,10 +161,10 @@ def main() -> None:
     executable = shutil.which(args.nbgrader)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        runs = [ours(solved, name, students, folder / "class")]
+        runs = ours(solved, name, students, folder / "class")
         if args.large:
-            runs.append(ours(solved, name, 10 * students, folder / "large"))
-        runs.append(ours(solved, name, each * usable_cores(), folder / "spawn", "--no-fork"))
+            runs += ours(solved, name, 10 * students, folder / "large")
+        runs += ours(solved, name, each * usable_cores(), folder / "spawn", "--no-fork")[:1]
         if executable:
             runs.append(peer(os.path.abspath(executable), solved, name, each, folder / "peer"))
     print(f"{name}, {len(exercises_in(name))} exercises, {usable_cores()} cores\n")
