@@ -1,6 +1,7 @@
 """Which tests run where, and the rules that keep nbval strict."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -114,12 +115,9 @@ def pytest_collection_modifyitems(config, items):
     # The long ones first, so that no core waits for them at the end.
     long = {item.path for item in items if has_marker(item, ON_REQUEST)}
     items.sort(key=lambda item: (not is_lesson(item), item.path not in long, not is_cell(item)))
-    asked_for = [
-        name for name in ON_REQUEST if config.option.everything or name in config.option.markexpr
-    ]
-    left_out = (
-        set() if EXHAUSTIVE in config.option.markexpr else {EXHAUSTIVE, *ON_REQUEST} - {*asked_for}
-    )
+    asked_for = set(re.findall(r"\w+", re.sub(r"\bnot +(\w+|\(.*?\))", "", config.option.markexpr)))
+    asked_for |= set(ON_REQUEST) if config.option.everything else set()
+    left_out = set() if EXHAUSTIVE in asked_for else {EXHAUSTIVE, *ON_REQUEST} - asked_for
     config.hook.pytest_deselected(items=[item for item in items if has_marker(item, left_out)])
     items[:] = [item for item in items if not has_marker(item, left_out)]
 
