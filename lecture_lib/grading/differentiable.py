@@ -18,7 +18,7 @@ class DifferentiableExercise(FunctionExercise):
 
     def cautions(self, answer: Function) -> Iterator[str]:
         yield from super().cautions(answer)
-        for name in [name for name in self.trained if not self.has_gradient(answer, name)][:1]:
+        if name := next((n for n in self.trained if not self.has_gradient(answer, n)), None):
             yield tr(
                 f"the values are correct, but no gradient reaches `{name}`, so training could not "
                 f"change it. `.item()`, `.tolist()`, `float()`, `.detach()` and NumPy all cut the "

@@ -93,6 +93,6 @@ def stored_tensors(model: Model, family: Family, files: list[Path]) -> dict[str,
                 tensors[stored.name] = value.clone(memory_format=torch.contiguous_format)
             else:
                 tensors.setdefault(stored.name, torch.zeros(shape)).view(-1)[places] = value
-    for name in unwritten.values():
+    if name := next(iter(unwritten.values()), ""):
         raise ValueError(f"The checkpoint ties {name} to another weight, and this model does not.")
     return tensors
