@@ -217,6 +217,7 @@ $A$ 初始化为随机值，$B$ 初始化为零。`add_lora` 会冻结模型，�
 # %% tags=["reveal"]
 torch.manual_seed(SEEDS[0])
 tuned, progress_so_far = add_lora(load_pretrained(CHECKPOINT), rank=8, alpha=16), TrainingState()
+print(tr("Right after add_lora:", "刚调用完 add_lora："))
 print(tr("logits, compared with before:", "logits 与原来相比："), compare(tuned(two.ids), model(two.ids)))
 
 scored_loss(tuned, two.ids, two.is_answer).backward()
@@ -276,6 +277,7 @@ r"""
 
 # %% tags=["reveal", "varies"]
 with_lora = judge(tuned)
+print(tr("Three replies:", "三条回答："))
 for prompt in (held_out[0][0], held_out[1][0], "What is the capital of France?"):
     print(prompt, "→", chat.replies(tuned, [prompt])[0])
 report({tr("pretrained", "预训练模型"): pretrained, "LoRA": with_lora})

@@ -7,7 +7,7 @@ import tokenize
 
 import pytest
 
-from lecture_lib.authoring.notebooks.build import render
+from lecture_lib.authoring.notebooks.build import read_notebook, render
 from lecture_lib.authoring.notebooks.catalog import editions
 from lecture_lib.authoring.notebooks.guards import markers
 from lecture_lib.authoring.notebooks.sources import CHINESE, CLAIMS, REVEAL
@@ -53,6 +53,16 @@ def test_a_predictions_result_is_folded_and_so_is_the_paragraph_after_it(edition
         assert cells[result].metadata.jupyter["outputs_hidden"] and result - place <= 3, cell.source
         after = next(later for later in cells[result:] if later.cell_type == "markdown")
         assert after.source.startswith("<details>"), after.source
+
+
+@each("lesson")
+def test_the_line_that_a_folded_result_shows_gives_no_verdict(edition):
+    is_asked = False
+    for cell in read_notebook(ROOT / edition.path).cells[2:]:
+        is_asked |= cell.cell_type == "markdown" and bool(PREDICT.search(cell.source))
+        if is_asked and REVEAL in markers(cell):
+            is_asked, line = False, cell.outputs[0].get("text", "").partition("\n")[0]
+            assert not re.search(r" → |\s(same|DIFFERENT|相同|不同|True|False)$", line)
 
 
 @each("lesson")
