@@ -82,7 +82,8 @@ def answers_to(exercise):
     others = [right + 0.37, right[None], right[..., None], np.ones((2, 5)), np.float64(17)]
     typed = [str(value.tolist()) for value in known + near + others] + ARITHMETIC
     pairs = [(text, eval(text, {"math": math})) for text in typed]
-    as_text = ["18,432,000", "［1.503，1.503］", "[[−1, 1], [0.2, 1.4]]", " 20 "]
+    as_text = ["［1.503，1.503］", "[[−1, 1], [0.2, 1.4]]", " 20 "]
+    as_text += [] if right.ndim else ["18,432,000"]  # where a list is asked for, the page reads one
     return pairs + [(text, text) for text in as_text]
 
 

@@ -50,6 +50,14 @@ OPEN_ALL = """() => {
 }"""
 
 
+# axe-core would measure thousands of words of code. One in each colour is enough.
+DROP_REPEATED_CODE = """() => {
+  const seen = new Set();
+  for (const word of document.querySelectorAll(".line > span")) {
+    if (seen.has(word.className)) word.replaceWith(word.textContent);
+    else if (word.checkVisibility()) seen.add(word.className);
+  }
+}"""
 SHOW_IN = """(theme) => {
   document.documentElement.dataset.theme = theme;
   document.querySelector("article").dispatchEvent(new Event("opened"));
@@ -85,6 +93,7 @@ def looks_of(page, url):
 def serious_findings(page):
     from axe_playwright_python.sync_playwright import Axe
 
+    page.evaluate(DROP_REPEATED_CODE)
     found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
     return [(each["id"], node["html"][:150]) for each in serious for node in each["nodes"]]
