@@ -84,7 +84,7 @@ def grid(ax: Axes, rows: Sequence[str], columns: Sequence[str]) -> list[str]:
     return found
 
 
-def curve(line: Line2D) -> str:
+def curve(line: Line2D, is_log: bool) -> str:
     """Its ends, and what it does between them if that is more than to go from one to the other."""
     places, heights = np.asarray(line.get_xdata()), np.asarray(line.get_ydata(), dtype=float)
     first, last = f"{heights[0]:.3g}", f"{heights[-1]:.3g}"
@@ -97,11 +97,13 @@ def curve(line: Line2D) -> str:
             f"，在 {low:.2g} 与 {high:.2g} 之间 {n_crossings} 次穿过 0",
         )
     margin = 0.1 * max(high - low, 0.1 * abs(high))
+    # On a log axis, curves are drawn a little to the side of each other.
+    digits = 1 if is_log else 3
     if low < ends.min() - margin:
-        at = f"{places[heights.argmin()]:.3g}"
+        at = f"{places[heights.argmin()]:.{digits}g}"
         text += tr(f", lowest {low:.3g} at {at}", f"，在 {at} 处最低，为 {low:.3g}")
     if high > ends.max() + margin:
-        at = f"{places[heights.argmax()]:.3g}"
+        at = f"{places[heights.argmax()]:.{digits}g}"
         text += tr(f", highest {high:.3g} at {at}", f"，在 {at} 处最高，为 {high:.3g}")
     return text
 
@@ -138,7 +140,8 @@ def contents(ax: Axes) -> list[str]:
             f"{row}: {texts[-1]} {text} ({values.min():.2g} – {values.max():.2g})"
             for row, text, values in zip(rows, texts, runs, strict=False)
         ]
-    return [*(map(curve, named) if named else map(dots, dotted)), *texts]
+    curves = [curve(line, ax.get_xscale() == "log") for line in named]
+    return [*(curves or map(dots, dotted)), *texts]
 
 
 def describe(figure: Figure) -> str:
