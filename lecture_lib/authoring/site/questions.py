@@ -44,7 +44,7 @@ def rules_of(exercise: Exercise) -> dict[str, Any] | None:
     if type(exercise) is MaskExercise:
         if right.ndim != 2:
             return None
-        cells = [wrong_cell(*place, int(value)) for place, value in np.ndenumerate(right)]
+        cells = [wrong_cell(i, j, int(value)) for (i, j), value in np.ndenumerate(right)]
         rules |= {"kind": "mask", "cells": cells}
         hints.append(matrix_html(right != 0, title=tr("expected", "应当是")))
         evidence = BLANK

@@ -19,6 +19,7 @@ from lecture_lib.authoring.site.decks import columns_of
 FILES = Path(__file__).with_name("files")
 CHINESE_RUN = re.compile(r"[\u4e00-\u9fff]+")
 CODE = re.compile(r"(?<=<pre><span></span>).*?(?=</pre>)", re.DOTALL)
+SCRIPTS = ["numbers.js", "typed.js", "questions.js", "answers.js", "fitting.js", "search.js"]
 # Other projects' scripts are copied from their installed packages.
 BORROWED = {
     "mathjax.js": ("sphinx-mathjax-offline", "static/mathjax/tex-svg.js"),
@@ -102,9 +103,7 @@ def settings(language: str) -> dict[str, Any]:
         "html_context": {"default_mode": "auto"},
         "templates_path": [str(FILES / "theme")],
         "html_static_path": [str(FILES / "static")],
-        "html_js_files": [
-            *["numbers.js", "typed.js", "questions.js", "answers.js", "fitting.js", "search.js"]
-        ],
+        "html_js_files": SCRIPTS,
         "html_css_files": ["course.css", "front_page.css"],
         "html_copy_source": False,
         "html_use_index": False,

@@ -15,7 +15,7 @@ from lecture_lib.authoring.notebooks.catalog import START, Edition
 from lecture_lib.authoring.site.addresses import address, page, relink, way
 from lecture_lib.authoring.site.advice import for_the_page
 from lecture_lib.authoring.site.decks import marker
-from lecture_lib.authoring.site.front_page import ARCHIVE, front_page
+from lecture_lib.authoring.site.front_page import ARCHIVE, Pages, front_page
 from lecture_lib.authoring.site.listings import fill_in
 from lecture_lib.authoring.site.pages import (
     adapt_code_cell,
@@ -86,7 +86,8 @@ def write_page(path: Path, notebook: NotebookNode) -> None:
 def stage(root: Path, own: list[Edition], pages: list[Edition], folder: Path) -> list[Distribution]:
     """`own` are in one language, and link to `pages`. Returns the packages that they list."""
     language, before = own[0].language, get_language()
-    packages, others = [], {}
+    packages: list[Distribution] = []
+    others: Pages = {}
     set_language(language)
     try:
         for here in sorted(own, key=lambda edition: edition.name == START):
