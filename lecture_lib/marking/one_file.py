@@ -8,7 +8,7 @@ from typing import Any
 
 from lecture_lib.grading.result import NOT_ATTEMPTED, Result
 from lecture_lib.marking.catalogue import Catalogue, library_digest, packages_digest
-from lecture_lib.marking.intake.attempts import Attempt, attempts_in, counting
+from lecture_lib.marking.intake.attempts import Attempt, attempts_in, counting, most_likely_last
 from lecture_lib.marking.intake.file_names import name_pattern
 from lecture_lib.marking.intake.files import File
 from lecture_lib.marking.intake.misplaced import Search
@@ -42,6 +42,19 @@ def is_lesson(content: Notebook) -> bool:
     return has_title and not any(re.search(r"\b(check|progress)\([\"']", c) for c in content.cells)
 
 
+def without_outdone(papers: dict[Attempt, Paper]) -> dict[Attempt, Paper]:
+    """Of several copies, one that was clearly saved last is enough if it loses no mark."""
+    kept = dict(papers)
+    for notebook in {paper.notebook for paper in papers.values() if paper.results}:
+        own = {a: p for a, p in papers.items() if p.notebook == notebook and p.results}
+        passed = {name for paper in own.values() for name in paper.results if paper.results[name]}
+        written = {name for paper in own.values() for name in paper.prose}
+        last = most_likely_last(list(own))
+        if last and all(map(own[last].results.get, passed)) and written <= own[last].prose.keys():
+            kept = {a: paper for a, paper in kept.items() if a is last or a not in own}
+    return kept
+
+
 class Examiner:
     """Several threads may share one."""
 
@@ -58,9 +71,9 @@ class Examiner:
         others = newest_of_each([*submission.shared, *submission.uploads])
         attempts = attempts_in(submission.files)
         if len(attempts) > 1:
-            read = {attempt: self.mark(attempt.file, others, runs=False) for attempt in attempts}
+            read = {a: self.mark(a.newest, others, runs=False) for a in attempts}
             attempts = counting({a: (p.notebook, p.readable) for a, p in read.items()})
-        return {attempt: self.mark(attempt.file, others) for attempt in attempts}
+        return without_outdone({a: self.mark(a.newest, others) for a in attempts})
 
     def mark(self, file: File, others: Sequence[File] = (), runs: bool = True) -> Paper:
         """`others` are the student's scripts and data files."""
@@ -130,15 +143,22 @@ class Examiner:
             return
         paper.results = {name: Result(*result) for name, result in reply["results"].items()}
         paper.stops, paper.packages = reply["stops"], reply["packages"]
-        paper.notes, paper.choices = [Note(*note) for note in reply["notes"]], reply["choices"]
+        paper.notes = [Note(*note) for note in reply["notes"]]
+        paper.choices = {name: option for name, option in reply["choices"].items() if option}
         search = Search(content.all_cells, paper.notebook, self.course.items)
         paper.prose, paper.misplaced_prose = prose_in(search, reply["prose"], self.course)
+        paper.uses = around.used
         paper.shown_passed = sorted(content.shown_passed & paper.results.keys())
         code = [*content.cells, *around.imported]
         paper.likenesses = list(likenesses(paper.notebook, content.all_cells, code, paper.prose))
         blanks = [name for name, result in paper.results.items() if result.status == NOT_ATTEMPTED]
+        unread = [name for name, option in reply["choices"].items() if not option]
+        found = {n: search.code(n) for n in blanks} | {
+            n: x for n in unread if (x := search.letter(n))
+        }
         paper.doubts = {
-            **{n: [statuses.MISPLACED, printable(x, 200)] for n in blanks if (x := search.code(n))},
+            **{n: [statuses.MISPLACED, printable(text, 200)] for n, text in found.items() if text},
+            **{name: [statuses.NEEDS_GPU, ""] for name in reply["on_gpu"]},
             **{name: [statuses.NEEDS_FILE, ""] for name in reply["fileless"]},
             **{name: [statuses.NAME_REUSED, ""] for name in reply["reused"]},
         }

@@ -73,7 +73,7 @@ def runs(monkeypatch):
     def run(self, name, cells, language, **extras):
         seen.append(cells)
         results = {"three_position_mask": ["passed" if MASK in cells else "failed", None, ""]}
-        lists = {name: [] for name in ("stops", "notes", "reused", "fileless")}
+        lists = {name: [] for name in ("stops", "notes", "reused", "fileless", "on_gpu")}
         return {"results": results, "prose": {}, "packages": {}, "choices": {}} | lists
 
     monkeypatch.setattr(Pool, "run", run)

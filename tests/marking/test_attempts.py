@@ -56,7 +56,7 @@ def test_an_old_file_marked_again_is_no_new_attempt(grade, capsys):
     rows = grade(first, source="downloaded again", time=MONDAY + 2 * DAY, assignment=HW)
     assert columns(rows, "status", "total") == {"ann": "ok,2", "bob": "ok,2"}
     printed = capsys.readouterr().out
-    assert "Changed" not in printed and "not the files of this run, for ann\n" in printed
+    assert "Changed" not in printed and "or the same bytes as one, for ann." in printed
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_names_that_may_be_one_persons_are_kept_apart_and_named(grade, capsys):
 def test_of_two_files_that_came_together_only_a_clearly_later_pass_counts(grade, tmp_path):
     grade({"ann/a.ipynb": WRONG, "bob/a.ipynb": RIGHT}, time=MONDAY)
     rows = grade({"ann/b.ipynb": RIGHT, "bob/b.ipynb": WRONG}, time=MONDAY + DAY, assignment=HW)
-    assert columns(rows, "status", "total") == {"ann": "duplicate,2", "bob": "ambiguous,"}
+    assert columns(rows, "status", "total") == {"ann": "ok,2", "bob": "ambiguous,"}
     (tmp_path / "class/bob/b.ipynb").unlink()
     assert grade({}, assignment=HW)["bob"]["total"] == "2"
 
@@ -105,6 +105,25 @@ def test_a_damaged_resubmission_waits_until_a_good_one_comes(grade):
         rows = grade(files, source=f"day {day}", time=MONDAY + day * DAY, assignment=HW)
         assert rows["ann"]["waiting"] == waiting
     assert columns(rows, "status", "total") == {"ann": "ok,2"}
+
+
+@pytest.mark.parametrize("ending", ["rar", "pdf", "py"])
+def test_a_resubmission_that_is_no_notebook_waits(grade, ending):
+    grade({"2021001_张三.ipynb": WRONG}, time=MONDAY)
+    later = {f"2021001_张三_补交.{ending}": MASK.encode(), "2021002.ipynb": RIGHT}
+    row = grade(later, source="late", time=MONDAY + DAY, assignment=HW)["2021001_张三"]
+    assert (row["status"], row["waiting"]) == ("later_upload_unread", "total")
+
+
+def test_a_score_from_an_old_copy_of_the_manual_marks_is_for_the_old_text(grade, tmp_path):
+    grade(
+        {f"ann/{NAME}": says("No idea."), f"bob/{NAME}": says("√d")}, time=MONDAY, assignment=PROSE
+    )
+    header, ann, bob = rows_of(tmp_path / "grades_manual.csv")
+    grade({f"ann/{NAME}": says("Hidden.")}, source="late", time=MONDAY + DAY, assignment=PROSE)
+    ann[3], bob[3], bob[5] = "0", "3", "?d"  # as Excel saves it in Windows-1252
+    write_rows(tmp_path / "grades_manual.csv", [header, ann, bob])
+    assert columns(grade({}, assignment=PROSE), "a2_explanation") == {"ann": "", "bob": "3"}
 
 
 def test_a_renamed_file_moves_and_a_replaced_download_drops_nobody(grade, tmp_path):
@@ -191,9 +210,9 @@ def test_a_gradebook_whose_store_is_gone_loses_no_student(grade, tmp_path, capsy
 
 def test_a_damaged_list_of_attempts_is_refused(grade, tmp_path, capsys):
     grade({f"ann/{NAME}": RIGHT})
-    (tmp_path / "grades_resume/attempts/0001.json").write_bytes(b'{"format": 2')
+    (tmp_path / "grades_resume/attempts/0001_class.json").write_bytes(b'{"format": 2')
     grade({f"cy/{NAME}": RIGHT}, source="late", status=2)
-    assert "0001.json is damaged" in capsys.readouterr().err
+    assert "0001_class.json is damaged" in capsys.readouterr().err
 
 
 def test_a_run_with_nothing_new_does_not_import_torch(grade, tmp_path):

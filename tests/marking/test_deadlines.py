@@ -57,6 +57,9 @@ def test_the_platforms_word_comes_before_the_files_time(grade):
         "李四": "10,",
         "王五": ",",
     }
+    again = {names[1] + NAME: notebook(MASK, "")}  # the worksheet knows nothing of this one
+    rows = grade(again, source="late", time=DUE + 10 * DAY, assignment=HW)
+    assert rows["李四"]["waiting"] == "days_late"
 
 
 def test_the_time_of_a_download_is_not_taken_for_lateness(grade, tmp_path):

@@ -84,6 +84,21 @@ def test_no_name_stops_a_run_in_an_ascii_locale(grade, tmp_path, runs):
     assert (tmp_path / "grades_feedback/Zoë Ash.html").exists()
 
 
+@pytest.mark.parametrize(
+    ("roster", "file"),
+    [
+        ("Section,ID,Name\nMon 10:00,aash,Ann Ash", "aash.ipynb"),
+        ("Student,ID,Section\nAnn Ash,2021001,A", "2021001_ann.ipynb"),
+        (
+            "Last Name,First Name,Username,Student ID\nAsh,Ann,aash,2021001",
+            f"HW_aash_attempt_2026-09-01-10-00-00_{NAME}",
+        ),
+    ],
+)
+def test_other_lists_find_their_student(grade, runs, roster, file):
+    assert columns(grade({file: RIGHT}, roster=roster), "status") == {"Ann Ash": "ok"}
+
+
 def test_chinese_file_names_find_their_students(grade, runs):
     people = ["欧阳娜娜", "赵六", "张三", "李四", "王五", "钱七", "孙八"]
     roster = "学号,姓名\n" + "".join(f"202100{n},{name}\n" for n, name in enumerate(people, 1))

@@ -12,7 +12,18 @@ from lecture_lib.marking.intake.misplaced import Search
 from lecture_lib.marking.intake.notebooks import read_cell, read_notebook
 from lecture_lib.marking.intake.prose import prose_in
 from tests.copies import ROOT
-from tests.marking.making import FLIPPED_MASK, MASK, NAME, columns, notebook, text_of, write_zip
+from tests.marking.making import (
+    BLANK_ATTENTION,
+    BODY,
+    FLIPPED_MASK,
+    HEAD,
+    MASK,
+    NAME,
+    columns,
+    notebook,
+    text_of,
+    write_zip,
+)
 
 HW = 'title = "Homework 1"\n[points]\nthree_position_mask = 2\n'
 SAID = "Position 3 is hidden from position 2."
@@ -41,6 +52,7 @@ def prose_of(cells):
         ("markdown", 1, f"### My answer\n{SAID}"),
         ("markdown", 2, SAID),
         ("markdown", 0, f"**Explain:** {SAID}"),
+        ("markdown", -1, SAID),
         ("markdown", 999, f"A2: {SAID}"),
         ("code", 1, f"# {SAID}"),
         ("code", 2, f"mine = {SAID!r}"),
@@ -114,8 +126,44 @@ def test_who_waits_and_whose_zero_is_final(grade, tmp_path, capsys):
         "untouched": "blank,,total",
         "did another": "ok,0,",
     }
-    assert "Markdown cell: three_positon_mask = [[1" in capsys.readouterr().out
+    assert "near its place: three_positon_mask = [[1" in capsys.readouterr().out
     assert "|untouched|blank|total|" in text_of(tmp_path / "grades_report.html")
+
+
+def test_an_answer_that_python_does_not_take_waits(grade):
+    cells, _ = template()
+    place = next(n for n, c in enumerate(cells) if c["source"].startswith("mask_reason"))
+    cells.insert(place + 2, {"cell_type": "markdown", "source": "Answer: A"})
+    lines = ["A", "“A”", '..."A"', "...  # A"]
+    files = {f"s{n}/{NAME}": notebook(f"mask_reason = {line}") for n, line in enumerate(lines)}
+    files[f"markdown/{NAME}"] = json.dumps({"cells": cells}).encode()
+    files[f"raises/{NAME}"] = notebook(f"{BLANK_ATTENTION}\n{BODY}")
+    files[f"gpu/{NAME}"] = notebook(f"{HEAD}    q = q.cuda()\n{BODY}")
+    files |= {f"word/{NAME}": notebook(MASK), "word/answers.docx": b"PK"}
+    points = "mask_reason = 1\nmasked_attention = 1\na2_explanation = 1"
+    assert columns(grade(files, assignment=HW + points), "status", "waiting") == {
+        **dict.fromkeys(["s0", "s1", "s2", "s3", "markdown"], "misplaced_answer,mask_reason"),
+        "raises": "misplaced_answer,masked_attention",
+        "gpu": "needs_gpu,masked_attention",
+        "word": "ok,a2_explanation",
+    }
+
+
+def test_a_corrected_helper_counts_and_is_late(grade):
+    same, changed = notebook("from mine import *"), notebook("from mine import *", "")
+    assignment = f"due = 2027-01-15T08:00:00Z\n{HW}[late]\npercent_per_day = 50"
+    places = ["ann/", "bob/", "cy/", "di_4_41_"]
+    first = {
+        p + name: c
+        for p in places
+        for name, c in [(NAME, same), ("mine.py", FLIPPED_MASK.encode())]
+    }
+    grade(first, time=1_800_000_000 - 3600)
+    again = {f"ann/v2/{NAME}": same, "bob/01_causal_mask (1).ipynb": changed}
+    again |= dict.fromkeys(["ann/v2/mine.py", "bob/mine (1).py", "cy/mine.py"], MASK.encode())
+    again["di_LATE_4_42_mine-1.py"] = MASK.encode()
+    rows = grade(again, source="late", time=1_800_000_000 + 3600, assignment=assignment)
+    assert list(columns(rows, "status", "total", "waiting").values()) == ["ok,1,"] * 4
 
 
 def test_a_students_packages_and_data_files_work(grade, tmp_path):
@@ -137,7 +185,7 @@ def test_a_students_packages_and_data_files_work(grade, tmp_path):
     assert list(columns(rows, "status", "total").values()) == ["ok,2"] * 7
     grade({**package, NAME: imports}, source="hal", assignment=HW)
     grade({**package, "ida.ipynb": imports, "notes.pdf": b""}, source="downloads", status=0)
-    (tmp_path / "grades_resume/attempts/0003.json").unlink()  # which undoes that run
+    (tmp_path / "grades_resume/attempts/0003_downloads.json").unlink()  # which undoes that run
     rows = grade({}, source="downloads/ida.ipynb", assignment=HW)
     assert list(columns(rows, "status", "total").values()) == ["ok,2"] * 9
 

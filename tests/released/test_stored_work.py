@@ -15,6 +15,7 @@ from lecture_lib.marking.intake import notebooks
 from lecture_lib.marking.intake.blank_notebooks import RELEASED_LINES, text_lines
 from tests.copies import ROOT
 from tests.marking.making import (
+    FLIPPED_MASK,
     MASK,
     NAME,
     RIGHT,
@@ -105,6 +106,13 @@ def test_carried_marks_wait_once_the_checks_change(tmp_path, monkeypatch):
     monkeypatch.setattr(one_file, "library_digest", lambda: "a corrected check")
     now = columns(grade(folder, "late"), "status", "total", "waiting")
     assert (now["Ash, Ann"], now["Bell, Bob"]) == ("not_marked_again,9.5,total", "ok,2,")
+
+
+def test_a_fresh_copy_of_a_file_that_054872e_had_replaced_undoes_nothing(tmp_path):
+    folder = unpack(Path(__file__).parent / "054872e/marking.tar.xz", tmp_path)
+    write_class(folder, {f"again/bbell/{NAME}": notebook(FLIPPED_MASK)})
+    for source in ("again", "late"):
+        assert grade(folder, source)["Bell, Bob"]["waiting"] == "three_position_mask"
 
 
 def test_a_gradebook_of_the_first_release_is_carried_over(tmp_path):

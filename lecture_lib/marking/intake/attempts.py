@@ -17,6 +17,7 @@ class Attempt:
     def __init__(self, files: Sequence[File]) -> None:
         self.files = sorted(files, key=lambda f: (f.path is None, f.time, f.zip_time, f.key))
         self.file = self.files[0]
+        self.newest = max(self.files, key=lambda f: (f.path is not None, f.time, f.key))
         self.runs = frozenset().union(*(file.runs for file in files))
         self.attachment = max((file.attachment or 0 for file in files), default=0)
         times = [file.platform_time for file in files if file.platform_time]
@@ -55,11 +56,18 @@ def is_before(one: Attempt, other: Attempt) -> bool:
         is_one_series = len(str(one.attachment)) == len(str(other.attachment))
         if canvas_name(one) == canvas_name(other) if came_together else is_one_series:
             return one.attachment < other.attachment
+    if not came_together and may_have_replaced(one, other):
+        return False
     if not came_together:
         return (one.time(), one.file.zip_time) < (other.time(), other.file.zip_time)
     if one.is_removed != other.is_removed:
         return one.is_removed
     return bool(RESUBMITTED.search(other.file.key) and not RESUBMITTED.search(one.file.key))
+
+
+def may_have_replaced(one: Attempt, other: Attempt) -> bool:
+    """054872e forgot a file that a later run replaced. A new copy of that file looks new to us."""
+    return bool(one.carried and one.carried["run"] > 1 and not other.carried)
 
 
 def canvas_name(attempt: Attempt) -> str:
@@ -77,7 +85,7 @@ def is_before_when_carried(one: Attempt, other: Attempt) -> bool:
     old, new = (one, other) if one.has_only_marks else (other, one)
     assert old.carried is not None
     if not old.file.hash or new.time() > old.file.time:
-        return one is old
+        return one is old and not (old.file.hash and may_have_replaced(old, new))
     return one is new and bool(new.file.sources & set(old.carried["earlier_sources"]))
 
 

@@ -112,4 +112,4 @@ def carry_over(stored: StoredFiles, folder: Path, gradebook: Path, course: Catal
             return
         source, entries = "be4fbe2", list(from_be4fbe2(rows, gradebook.stat().st_mtime, course))
     if entries:
-        stored.add(source, entries)
+        stored.add(source, entries, "earlier_release")

@@ -69,12 +69,15 @@ class Search:
         return "\n".join(filter(None, found)), is_all_text
 
     def around(self, place: int, name: str) -> Iterator[tuple[int, str]]:
-        """From the question's cell to the next of ours after the model answer."""
+        """From just above the question to the next of our cells after the model answer."""
         own = self.cells[place]
         yield place, self.remarks(own.source, name)[0] if own.kind == "code" else self.markdown(own)
         for step in (-1, 1):
+            has_passed_the_question = False
             for n in range(place + step, len(self.cells) if step > 0 else -1, step):
                 cell = self.cells[n]
+                if step > 0 and cell.source.strip() == f'check("{name}", {name})':
+                    continue
                 if cell.kind == "code":
                     text, is_all_text = self.remarks(cell.source, name)
                     if not is_all_text:
@@ -82,11 +85,11 @@ class Search:
                     yield n, text if is_sentence(text) else ""
                     continue
                 is_fold = bool(MODEL_ANSWER.search(cell.source))
-                if step > 0 and self.begins_as_ours(cell) and not is_fold:
+                is_ours = cell.is_ours or self.begins_as_ours(cell)
+                if is_ours and not is_fold and (step > 0 or has_passed_the_question):
                     break
+                has_passed_the_question |= is_ours
                 yield n, self.markdown(cell)
-                if step < 0 and (cell.is_ours or self.begins_as_ours(cell)):
-                    break
 
     def far_away(self, name: str) -> Iterator[tuple[int, str]]:
         """Under a misspelt name; or in a new cell that ends the notebook or names the question."""
@@ -127,4 +130,23 @@ class Search:
             for line in self.new_lines(cell.source) if name in cell.source else ():
                 if re.match(rf"{start}((def|class) +{name}\b|{name} *= *(?!\.\.\.|None|\s))", line):
                     return line.strip()
+            if cell.kind == "code" and re.match(rf"def {name}\b", cell.source.lstrip()):
+                below = re.search(
+                    r"^ {4}raise NotImplementedError.*\n\s* {4}(\w.*)", cell.source, re.M
+                )
+                if below:
+                    return f"raise NotImplementedError ⏎ {below[1]}"
+        places = [n for n, c in enumerate(self.cells) if name in DEFINED.findall(c.source)]
+        for place in (n for n in places if self.cells[n].kind == "code"):
+            for n, text in self.around(place, name):
+                if text and (n == place or not self.cells[n].is_ours):
+                    return text
         return ""
+
+    def letter(self, name: str) -> str:
+        """The line that chooses an option in a way that Python does not take, as in `name = A`."""
+        lines = (
+            line for cell in self.cells if cell.kind == "code" for line in cell.source.split("\n")
+        )
+        choice = rf"{name} *[=＝][^#\w]*[A-Fa-fＡ-Ｆ][^#\w]*(#.*)?"
+        return next((line for line in lines if re.fullmatch(choice, line)), "")

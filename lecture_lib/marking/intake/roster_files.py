@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
-from lecture_lib.marking.intake.file_names import words
+from lecture_lib.marking.intake.file_names import STUDENT_NUMBER, words
 from lecture_lib.marking.intake.roster import Roster, Student
 from lecture_lib.marking.sheets import Table, column, heading, read_tables
 from lecture_lib.marking.text import Unreadable
@@ -15,11 +15,12 @@ IDS = ["student id", "student number", "student no", "id number", "学号", "学
 IDS += ["学号/账号", "学工号", "学籍号", "學號", "id", "number"]
 NAMES = ("full name", "name", "student name", "student", "姓名", "全名", "学生姓名", "名字")
 FIRST_NAMES, LAST_NAMES = ("first name", "名"), ("last name", "surname", "姓")
+LOGINS = ("username", "login", "用户名", "账号")  # Blackboard names its files by these
 CANVAS_IDS = ("sis user id", "sis login id")
 STUDENT_VIEW = {"studenttest", "teststudent", "测试学生", "学生测试"}
 FOOTER = re.compile(
     r"[:：]|签名|签字|人数|合计|总计|共\s*\d|教师|制表|打印|备注|说明|第\s*\d+\s*页|"
-    r"^(total|signature|printed|page \d)",
+    r"^(totals?|signature|printed|page \d+)\b",
     re.IGNORECASE,
 )
 
@@ -38,7 +39,7 @@ def from_canvas(header: list[str], rows: Table) -> Roster:
             cell(row, key),
             ", ".join(filter(None, (cell(row, n) for n in names))),
             tuple(row),
-            tuple(cell(row, n) for n in numbers),
+            (*(cell(row, n) for n in numbers), *STUDENT_NUMBER.findall(cell(row, key))),
         )
         for row in rows
         if cell(row, key)
@@ -104,12 +105,14 @@ def name_columns(header: Sequence[str], block: int) -> list[int]:
     return find(NAMES) or find(FIRST_NAMES) + find(LAST_NAMES)
 
 
-def listed(rows: Table, key: int, names: Sequence[int]) -> Iterator[Student]:
+def listed(
+    rows: Table, key: int, names: Sequence[int], login: int | None = None
+) -> Iterator[Student]:
     """Without the rows that are no students: the header again, a count, a line to sign on."""
     for row in rows:
         called = " ".join(filter(None, (cell(row, n) for n in names)))
         number = row[key].strip("'=\"").removesuffix(".0")
-        is_like_an_id = re.fullmatch(r"[\w@.\-]+", number) and re.search(r"\d", number)
+        is_like_an_id = re.fullmatch(r"[\w@.\-]+", number, re.ASCII)
         if id_columns(row) or FOOTER.search(number):
             continue
         if not is_like_an_id and any(map(FOOTER.search, row[: max([key, *names]) + 1])):
@@ -117,7 +120,7 @@ def listed(rows: Table, key: int, names: Sequence[int]) -> Iterator[Student]:
         if called and not number:
             raise Unreadable(f"{called} has no id.", f"{called} 没有学号。")
         if words(number) and (called or (number.isascii() and " " not in number)):
-            yield Student(number, called, tuple(row), (number,))
+            yield Student(number, called, tuple(row), (number, cell(row, login)))
 
 
 def from_list(tables: list[Table]) -> Roster:
@@ -130,7 +133,8 @@ def from_list(tables: list[Table]) -> Roster:
             place = next((n for n in places if name_columns(rows[n], 0)), places[0])
             header = rows[place]
             for block, key in enumerate(id_columns(header)):
-                students += listed(rows[place + 1 :], key, name_columns(header, block))
+                login = None if block else column(header, *LOGINS)
+                students += listed(rows[place + 1 :], key, name_columns(header, block), login)
     return Roster("list", header, students if header else without_header(tables[0]))
 
 

@@ -2,12 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from lecture_lib.marking.intake.attempts import attempts_in, latest
+from lecture_lib.marking.intake.attempts import (
+    CLEARLY_LATER,
+    Attempt,
+    attempts_in,
+    is_before,
+    latest,
+)
 from lecture_lib.marking.intake.file_names import COPY_MARK
 from lecture_lib.marking.intake.files import File
 from lecture_lib.marking.intake.notebooks import read_script
@@ -29,6 +35,7 @@ class Surroundings:
     scripts: dict[str, str] = field(default_factory=dict)  # as text, whatever their encoding was
     files: dict[str, str] = field(default_factory=dict)  # where the copy of each other file is
     imported: list[str] = field(default_factory=list)  # the text of the scripts that it uses
+    used: list[str] = field(default_factory=list)  # the hashes of those, and of the files it names
 
 
 def place_of(file: File) -> PurePosixPath:
@@ -52,18 +59,27 @@ def newest_of_each(files: Sequence[File]) -> list[File]:
     versions: dict[PurePosixPath, list[File]] = defaultdict(list)
     for file in files:
         if file.path and not file.is_work:
-            place = place_of(file)
-            versions[place.with_name(plain_name(place.name)) if file.attachment else place] += [
-                file
-            ]
+            versions[place_of(file)].append(file)
     newest = [a.file for same in versions.values() for a in latest(attempts_in(same))]
     return sorted(newest, key=lambda file: (not file.is_script, len(file.parts)))[:MOST_FILES]
 
 
-def is_called(file: File, name: str) -> bool:
-    """A student may put their own name before a file's."""
-    names = [file.parts[-1], plain_name(file.parts[-1])]
-    return any(each == name or each.endswith(f"_{name}") for each in names)
+def meant_by(
+    place: PurePosixPath, places: Mapping[PurePosixPath, File], named: Collection[str]
+) -> File | None:
+    """The file that the code expects there. It may have come again, as in mine (1).py."""
+    free = [p for p in places if p.name == place.name or p.name not in named]
+    same = [p for p in free if place.name in (p.name, plain_name(p.name))]
+    signed = [p for p in free if plain_name(p.name).endswith(f"_{place.name}")]  # ann_mine.py
+    best = places.get(place)
+    for other in sorted(same or signed, key=lambda p: (p.parent != place.parent, places[p].time)):
+        file = places[other]
+        is_saved_later = (
+            best and other.parent == place.parent and best.time + CLEARLY_LATER <= file.time
+        )
+        if best is None or is_saved_later or is_before(Attempt([best]), Attempt([file])):
+            best = file
+    return best
 
 
 def surroundings(notebook: File, cells: Sequence[str], others: Sequence[File]) -> Surroundings:
@@ -81,13 +97,15 @@ def surroundings(notebook: File, cells: Sequence[str], others: Sequence[File]) -
         modules = USES.findall(code)
         names = {f"{module}.py" for module in modules} | set(QUOTED_NAME.findall(code))
         for name in sorted(n for n in names if not re.search(r"^/|\.\.", n)):
-            fitting = [f for f in places.values() if is_called(f, PurePosixPath(name).name)]
-            if fitting and not any(folder / name[:-3] in place.parents for place in places):
-                places.setdefault(folder / name, fitting[-1])
+            is_package = any(folder / name[:-3] in place.parents for place in places)
+            if not is_package and (meant := meant_by(folder / name, places, names)):
+                places[folder / name] = meant
+                found.used.append(meant.hash)
         for place, file in places.items():
             is_used = any(folder / m in (*place.parents, place.with_suffix("")) for m in modules)
             if is_used and place not in read and (text := text_of(file)):
                 read.add(place)
+                found.used.append(file.hash)
                 texts.append(text)
     for place, file in places.items():
         text = text_of(file)

@@ -1,7 +1,7 @@
 """Every file that any run has seen, with a copy of it. Runs only ever add to this.
 
-`attempts/0001.json` lists what one run found in its folder or zip, and `files/` holds the bytes
-under their hash. Whose a file is, and whether it counts, is worked out afresh from these each time.
+`attempts/0001_late.json` lists what one run found in its folder or zip, and `files/` holds the
+bytes under their hash. Whose a file is, and whether it counts, is worked out afresh each time.
 """
 
 import hashlib
@@ -36,8 +36,8 @@ class StoredFiles:
         self.lists, self.copies = folder / "attempts", folder.absolute() / "files"
 
     def runs(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        paths = [path for path in self.lists.glob("*.json") if path.stem.isdecimal()]
-        for path in sorted(paths, key=lambda path: int(path.stem)):
+        found = [(path.stem.partition("_")[0], path) for path in self.lists.glob("*.json")]
+        for number, path in sorted((int(n), path) for n, path in found if n.isdecimal()):
             try:
                 content = json.loads(path.read_bytes())
                 is_known = content["format"] == FORMAT and "files" in content
@@ -50,9 +50,9 @@ class StoredFiles:
                     f"{path} 已损坏，或来自更新的版本。它记录着某次运行见到的文件。"
                     "请恢复它；或者删除它，再重新批改那些文件。",
                 )
-            yield int(path.stem), content
+            yield number, content
 
-    def add(self, source: str, entries: Sequence[Entry]) -> int:
+    def add(self, source: str, entries: Sequence[Entry], name: str) -> int:
         """Returns the run's number. A source that is as it was last time adds nothing."""
         number, unchanged = 0, None
         for number, run in self.runs():
@@ -61,13 +61,14 @@ class StoredFiles:
         if unchanged is not None:
             return unchanged
         content = {"format": FORMAT, "source": source, "files": entries}
-        write_atomically(self.lists / f"{number + 1:04}.json", json.dumps(content))
+        write_atomically(self.lists / f"{number + 1:04}_{name[:40]}.json", json.dumps(content))
         return number + 1
 
     def keep(self, files: Iterable[File], source: Path) -> int:
         """The copies are written before the list, so that a kill leaves no file half known."""
         zip_time = source.stat().st_mtime if source.suffix.lower() == ".zip" else 0
-        return self.add(source_digest(source), [self.copied(file, zip_time) for file in files])
+        entries = [self.copied(file, zip_time) for file in files]
+        return self.add(source_digest(source), entries, source.resolve().name)
 
     def copied(self, file: File, zip_time: float) -> Entry:
         if file.is_folder:

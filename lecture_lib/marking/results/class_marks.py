@@ -69,8 +69,11 @@ class ClassMarks:
         student, scored = marks.student, Scored()
         entries = {item: self.entry(marks, item, scored) for item in self.manual.rows[student]}
         wanted = {None, *map(self.notebooks.get, self.assignment.points)}
-        attempts = [attempt for attempt, paper in marks.counted.items() if paper.notebook in wanted]
-        lateness = self.deadlines.lateness(submission, attempts)
+        papers = {a: paper for a, paper in marks.counted.items() if paper.notebook in wanted}
+        used = {name for paper in papers.values() for name in paper.uses}
+        helpers = attempts_in(file for file in submission.uploads if file.hash in used)
+        is_resubmitted = len(attempts_in(submission.files)) > len(marks.counted)
+        lateness = self.deadlines.lateness(submission, [*papers, *helpers], is_resubmitted)
         points = score(marks, self.assignment, entries, lateness, self.course)
         self.write_page(marks, points)
         is_whole = not marks.results and points.waiting  # then one row is asked for, not many
@@ -111,8 +114,6 @@ class ClassMarks:
     def entry(self, marks: Marks, item: str, scored: Scored) -> Entry:
         now, before = self.asked_about(marks, item), self.earlier.get(marks.student, Shown(""))
         shown = version_of(item, self.notebooks.get(item), before.versions)
-        if not before.causes and shown == now[0]:
-            shown = None  # an earlier release did not ask again, so only the row can tell
         return self.manual.entry(marks.student, item, now, shown, before.scored, scored)
 
     def write_page(self, marks: Marks, points: Score) -> None:

@@ -27,6 +27,9 @@ REASONS = {
         "A file that {names} needs was not handed in. Once it is, another run marks it afresh.",
         "{names} 需要的文件没有提交。补交之后，再次运行就会重新批改。",
     ),
+    statuses.NEEDS_GPU: Note(
+        "{names} asks for a GPU, and marking uses none.", "{names} 要用到 GPU，而批改时不使用 GPU。"
+    ),
     statuses.SHOWN_PASSED: Note(
         "The saved output says that {names} passed, and the saved code does not pass. Was a cell "
         "changed or deleted after it ran?",
@@ -40,9 +43,8 @@ REASONS = {
         "是不是后来又把这个名字用在了别处？",
     ),
     statuses.MISPLACED: Note(
-        "{names} is blank, but this stands under another name, in a comment or in a Markdown "
-        "cell: {found}",
-        "{names} 没有作答，但在别的名字下、注释或 Markdown 单元格里找到了：{found}",
+        "No answer to {names} could be read, but this was found in or near its place: {found}",
+        "没有读到 {names} 的答案，但在答案处或附近找到了这些内容：{found}",
     ),
     statuses.BLANK: Note(
         "Nothing in it has been filled in. Is it the wrong file, or was it not saved?",
@@ -68,6 +70,22 @@ def without_a_notebook(uploads: Sequence[File]) -> list[Note]:
         Note("No notebook was handed in.", "没有提交任何 notebook。"),
         *([what] if came else []),
     ]
+
+
+def about_later_files(files: Sequence[File]) -> Note:
+    names = ", ".join(file.name for file in files[:10])
+    return Note(
+        f"{names} came after the notebook that was marked, and could not be marked itself.",
+        f"{names} 是在已批改的 notebook 之后提交的，但它本身无法批改。",
+    )
+
+
+def about_documents(files: Sequence[File]) -> Note:
+    names = ", ".join(file.name for file in files[:10])
+    return Note(
+        f"A written answer is blank in the notebook. It may be in: {names}.",
+        f"notebook 里有文字题没有作答，答案可能在这些文件里：{names}。",
+    )
 
 
 def rivals_note(notebook: str, names: Sequence[str], disputed: Sequence[str]) -> Note:

@@ -58,8 +58,10 @@ class Deadlines:
                 )
         self.downloads = downloads_among(submissions, self.due.timestamp()) if self.due else set()
 
-    def lateness(self, submission: Submission, attempts: Collection[Attempt]) -> Lateness:
-        """`attempts` are those that count for the assignment."""
+    def lateness(
+        self, submission: Submission, attempts: Collection[Attempt], is_resubmitted: bool
+    ) -> Lateness:
+        """`attempts` are those that count for the assignment, with the files that they use."""
         status = submission.listed.status if submission.listed else ""
         tops = [a.file.top for a in attempts] or [file.top for file in submission.uploads]
         is_said_late = bool(LATE_IN_MOODLE.search(status)) or any(map(is_late, tops))
@@ -68,7 +70,10 @@ class Deadlines:
         due = self.extensions.get(submission.student, self.due)
         result = Lateness(due=due, is_extended=submission.student in self.extensions)
         times = [self.time_of(attempt, status, due) for attempt in attempts]
-        if None in times:
+        # The worksheet may be older than a resubmission.
+        is_after = any(attempt.time() > due.timestamp() for attempt in attempts)
+        is_unsure = is_resubmitted and is_after and SUBMITTED.match(status) and not is_said_late
+        if None in times or is_unsure:
             return result._replace(is_late=is_said_late, days=None)
         time, is_from_file = max(filter(None, times), default=(0.0, False))
         days = max(0, math.ceil((time - due.timestamp()) / DAY))

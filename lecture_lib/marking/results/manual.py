@@ -47,7 +47,13 @@ def is_about(cell: str, answer: str) -> bool:
     """An attempt is known by the hash at the end, since the words before it may be translated."""
     cell, answer = cell.lstrip("'"), one_line(answer).lstrip("'")
     tag = re.search(r" #[0-9a-f]{8}$", answer)
-    return bool(cell) and (cell.endswith(tag[0]) if tag else cell == answer)
+    if tag:
+        return cell.endswith(tag[0])
+    # Excel writes ? for each character that its code page lacks.
+    is_same = all(
+        a == b or (a == "?" and not b.isascii()) for a, b in zip(cell, answer, strict=False)
+    )
+    return is_same and len(cell) == len(answer) and bool(cell.strip("? "))
 
 
 def may_be_about(cell: str, answer: str) -> bool:
@@ -110,8 +116,9 @@ class ManualMarks:
             elif row["score"] or row["comment"]:
                 raise Unreadable(
                     "that is no one student of this class. Copy the name and id from the "
-                    "gradebook.",
-                    "无法确定这是班上的哪名学生。请照抄成绩册里的姓名和学号。",
+                    "gradebook, or delete the row if the student has left.",
+                    "无法确定这是班上的哪名学生。请照抄成绩册里的姓名和学号；"
+                    "如果该学生已退课，请删除这一行。",
                 )
         except Unreadable as error:
             raise self.refusal(row["student"] or row["student_id"], item, error) from None
@@ -156,8 +163,12 @@ class ManualMarks:
             key = f"{item}={number(score)}"
             versions = scored[key] = list(known.get(key, ()))
             for row in same[len(versions) :]:
-                is_for_this = not row.answer or may_be_about(row.answer, answer)
-                versions.append(shown or (version if is_for_this else ""))
+                # A row that shows other work is from an old copy of this file, unless the
+                # instructor has been asked again and has changed the old score.
+                is_for_other = row.answer and not may_be_about(row.answer, answer)
+                is_changed = any(name.startswith(f"{item}=") for name in known)
+                seen = shown or version
+                versions.append("" if is_for_other and not is_changed and seen == version else seen)
             asked = [row for row in same if is_about(row.answer, answer)]
             current += asked or (same[-1:] if version in versions else [])
         if len({row.score for row in current}) > 1:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lecture_lib.marking.assignment import Assignment
 from lecture_lib.marking.catalogue import Catalogue
+from lecture_lib.marking.results.explanations import about_documents
 from lecture_lib.marking.results.lateness import Lateness
 from lecture_lib.marking.results.manual import DAYS_LATE, TOTAL, Entry
 from lecture_lib.marking.results.statuses import NO_ANSWERS
@@ -49,7 +50,8 @@ def score(
         if item in given:
             points[item] = given[item]
         elif item in course.questions:
-            needs_reading = item in marks.prose or course.questions[item].notebook in marks.unseen
+            is_unseen = course.questions[item].notebook in marks.unseen
+            needs_reading = item in marks.prose or is_unseen or marks.documents
             points[item] = None if needs_reading and worth else 0.0
         else:
             earned = marks.points(item)
@@ -59,6 +61,8 @@ def score(
     decided = [point for point in points.values() if point is not None]
     total = sum(decided, 0.0) if any(decided) or None not in points.values() else None
     notes = [changed_since(item, old) for item, old in outdated.items()]
+    if marks.documents and course.questions.keys() & set(waiting) - marks.prose.keys():
+        notes.append(about_documents(marks.documents))
 
     items = course.items
     notebooks = {items[item].notebook for item in points}

@@ -8,6 +8,7 @@ MISSING, NO_ANSWERS, ABSENT, BLANK = "missing", "no_answers", "absent", "blank"
 LESSON, NEEDS_PACKAGE, NEEDS_FILE = "lesson_handed_in", "missing_package", "missing_file"
 UNMATCHED, SHOWN_PASSED, NAME_REUSED = "unmatched", "saved_as_passed", "name_reused"
 MACHINE, STALE, MISPLACED = "machine_failure", "not_marked_again", "misplaced_answer"
+NEEDS_GPU, NOT_A_NOTEBOOK = "needs_gpu", "later_upload_unread"
 IN_CHINESE = {
     UNMATCHED: "对不上名单",
     MACHINE: "批改机器故障",
@@ -17,9 +18,11 @@ IN_CHINESE = {
     MISSING: "缺少 notebook",
     LESSON: "交成了课文",
     NO_ANSWERS: "没有答案",
+    NOT_A_NOTEBOOK: "后交的文件未能批改",
     STALE: "未能重新批改",
     NEEDS_PACKAGE: "缺少软件包",
     NEEDS_FILE: "缺少文件",
+    NEEDS_GPU: "需要 GPU",
     limits.CRASHED: "崩溃",
     limits.TIMEOUT: "超时",
     limits.OUT_OF_MEMORY: "内存超限",

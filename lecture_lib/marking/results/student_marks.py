@@ -6,9 +6,16 @@ from dataclasses import dataclass, field
 
 from lecture_lib.grading.result import NOT_ATTEMPTED, PASSED, Result
 from lecture_lib.marking.intake.attempts import Attempt, is_before, most_likely_last
+from lecture_lib.marking.intake.files import File
+from lecture_lib.marking.intake.other_uploads import came_later, documents, unused
 from lecture_lib.marking.intake.submissions import Submission
 from lecture_lib.marking.results import statuses
-from lecture_lib.marking.results.explanations import explain, rivals_note, without_a_notebook
+from lecture_lib.marking.results.explanations import (
+    about_later_files,
+    explain,
+    rivals_note,
+    without_a_notebook,
+)
 from lecture_lib.marking.text import Note, digest
 
 
@@ -31,6 +38,7 @@ class Paper:
     choices: dict[str, str] = field(default_factory=dict)  # the option chosen, by exercise
     doubts: dict[str, list[str]] = field(default_factory=dict)  # a status, and what was found
     misplaced_prose: list[str] = field(default_factory=list)
+    uses: list[str] = field(default_factory=list)  # the hashes of the other files that it needs
     marked_in: str = ""  # the language of its messages
     machine_failure: Note | None = None  # then it is never stored
     is_carried: bool = False  # from an earlier release, with no copy of the file
@@ -56,6 +64,7 @@ class Marks:
     disputed: set[str]  # failed here, though the saved output says passed
     blank: set[str]  # the notebooks that were handed in untouched
     unsure: set[str]  # those whose marks may not be the latest attempt's, by today's checks
+    documents: list[File]  # that came with the notebooks, and may hold the prose
     versions: dict[str, str]  # of what a manual score would belong to; see `versions_of`
 
     @property
@@ -128,6 +137,12 @@ def combine(
         undecided |= {name} if status != statuses.SHOWN_PASSED else set()
         if status == statuses.MACHINE:
             del results[name]
+    used = {name for paper in papers for name in paper.uses} | {a.file.hash for a in counted}
+    others = unused(submission.uploads, used - {""})
+    if later := came_later([file for file in others if not file.carried], marked):
+        unsure |= {paper.notebook for paper in marked.values() if paper.notebook}
+        found.add(statuses.NOT_A_NOTEBOOK)
+        notes.append(about_later_files(later))
     failures = [paper.machine_failure for paper in papers if paper.machine_failure]
     conditions = {
         statuses.UNMATCHED: submission.doubts,
@@ -155,7 +170,7 @@ def combine(
     versions = versions_of(submission, counted, prose)
     return Marks(
         submission.student, status, results, undecided, notes, counted, prose,
-        unseen, shown, blank, unsure, versions,
+        unseen, shown, blank, unsure, documents(others), versions,
     )  # fmt: skip
 
 

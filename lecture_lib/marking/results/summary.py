@@ -79,8 +79,10 @@ def about_the_run(summary: Summary, outputs: Outputs) -> Iterator[str]:
         yield line("Resumed", "沿用", said)
     if who := names(summary.older):
         said = tr(
-            f"a later attempt counts, and not the files of this run, for {who}",
-            f"{who} 另有更晚的提交，本次的文件不计分",
+            f"the files of this run are older attempts, or the same bytes as one, for {who}. If "
+            "a student has gone back to one on purpose, enter that mark yourself",
+            f"{who} 在本次运行中的文件是较早的提交，或与较早的提交完全相同，因此不计分。"
+            "如果学生是有意改回旧版本，请人工填写成绩",
         )
         yield line("Older", "旧文件", said)
     if who := names(summary.carried):

@@ -35,6 +35,7 @@ from lecture_lib.marking.running.undo_patches import Originals
 from lecture_lib.marking.text import Note, printable
 
 MOST_NOTES = 10
+NO_GPU = "CUDA|NVIDIA|[Mm][Pp][Ss]'? (backend|devices)"  # in torch's errors
 MOST_EARLIER_CHECKS = 3  # of one answer, that are tried when its last value fails
 # What the exercises' set-up cells import, and is slow to import.
 PRELOADED = ["display.figures", "display.results", "auditing.audit", "experiments.tiny_decoder"]
@@ -89,7 +90,7 @@ class Runner:
         if threading.active_count() > 1:  # a busy thread would hold up each of torch's operations
             sys.setswitchinterval(1e-6)
         packages: dict[str, list[str]] = {}
-        reused, fileless = [], []
+        reused, fileless, on_gpu = [], [], []
         for name in list(self.exercises):
             versions = self.versions(name)
             if versions or self.is_asked(name):
@@ -100,13 +101,15 @@ class Runner:
                 packages |= self.lacking(name, result)
                 if self.follows_from(name, result, "FileNotFoundError"):
                     fileless.append(name)
+                if self.follows_from(name, result, NO_GPU):
+                    on_gpu.append(name)
         notes = [f.note for f in session.failures if f.note not in stopped.values()]
         texts = {name: [v.value for v in session.latest_first(name)] for name in questions}
         written = {name: [t for t in texts[name] if type(t) is str and t.strip()] for name in texts}
         prose = {name: printable(written[name][0].strip()) for name in written if written[name]}
         findings = {"notes": notes[:MOST_NOTES], "prose": prose, "packages": packages}
         errors = list({failure.note.english for failure in session.failures})[:1000]
-        doubts = {"reused": reused, "fileless": fileless, "errors": errors}
+        doubts = {"reused": reused, "fileless": fileless, "on_gpu": on_gpu, "errors": errors}
         self.send(findings=findings | doubts | {"choices": dict(self.choices())})
         self.send(stop=None)
 
@@ -131,9 +134,10 @@ class Runner:
         return any(self.check(name, v.value, v.namespace) for v in others[-MOST_EARLIER_CHECKS:])
 
     def choices(self) -> Iterator[tuple[str, str]]:
-        """The option that was chosen in each multiple-choice exercise."""
+        """The option chosen in each multiple-choice exercise. The last one given counts."""
         for exercise in all_exercises():
             if isinstance(exercise, ChoiceExercise):
+                yield exercise.id, ""  # none that can be read
                 options = {plain(option): option for option in exercise.replies}
                 for _, value, _ in self.session.latest_first(exercise.id)[::-1]:
                     if type(value) in (list, tuple, set) and len(value) == 1:
@@ -204,12 +208,16 @@ class Runner:
 
     def follows_from(self, name: str, result: Result, error: str) -> bool:
         """Whether this answer failed with the error, or for want of a name after it."""
-        has_happened = any(error in failure.note.english for failure in self.session.failures)
+        has_happened = any(
+            re.search(error, failure.note.english) for failure in self.session.failures
+        )
         is_undefined = result.status == NOT_ATTEMPTED and name not in self.session.namespace
         lacks_a_name = "NameError" in result.message or (
             is_undefined and name in str(self.job["cells"])
         )
-        return not result and (error in result.message or (has_happened and lacks_a_name))
+        return not result and bool(
+            re.search(error, result.message) or (has_happened and lacks_a_name)
+        )
 
     def lacking(self, name: str, result: Result) -> dict[str, list[str]]:
         """The packages that were missing, if this answer failed for want of them."""
