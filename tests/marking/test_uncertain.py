@@ -8,6 +8,7 @@ import pytest
 
 from lecture_lib.commands import grade as command
 from lecture_lib.marking.catalogue import from_the_checks
+from lecture_lib.marking.intake.blank_notebooks import line_hash
 from lecture_lib.marking.intake.misplaced import Search
 from lecture_lib.marking.intake.notebooks import read_cell, read_notebook
 from lecture_lib.marking.intake.prose import prose_in
@@ -99,6 +100,10 @@ def test_nothing_is_found_in_a_blank_notebook_with_the_students_name(keeps_ids):
         search = Search(cells, path.stem, course.items)
         assert prose_in(search, {}, course) == ({}, [])
         assert not any(map(search.code, course.ids[path.stem]))
+
+
+def test_a_link_that_a_handout_has_changed_is_still_ours():
+    assert line_hash("See [lesson 2](02.ipynb).") == line_hash("See lesson 2.") != line_hash("See.")
 
 
 def test_who_waits_and_whose_zero_is_final(grade, tmp_path, capsys):

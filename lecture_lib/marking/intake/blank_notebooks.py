@@ -35,8 +35,9 @@ def both_editions(notebook: str) -> list[Cell]:
 
 
 def line_hash(line: str) -> str:
-    """A handout has links of its own, and Colab's copy has titles. All those count as one line."""
-    line = "" if re.match(r"\[.*\.ipynb.*\)|# ?@title", line) else line
+    """Handouts and Colab's copies change the links, the navigation and the cells' titles."""
+    is_changed = re.match(r"\[.*\.ipynb.*\)|# ?@title", line)
+    line = "" if is_changed else re.sub(r"\[([^][]*)\]\([^()]*\)", r"\1", line)
     return hashlib.sha256("".join(line.split()).encode("utf-8", "replace")).hexdigest()[:8]
 
 
