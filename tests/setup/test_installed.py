@@ -74,6 +74,7 @@ def test_init_gives_a_course_that_runs(tmp_path, package):
     lecture = python.with_name("lecture")
     run(tmp_path, *pip, "install", "--no-deps", package(source, tmp_path), FONT)
     source.rename(tmp_path / "gone")
+    assert (home / "etc/ipython/ipython_kernel_config.json").is_file()
     assert str(home) in run(
         tmp_path, python, "-c", "import lecture_lib; print(lecture_lib.__file__)"
     )
@@ -130,7 +131,7 @@ def test_on_colabs_versions_a_notebook_installs_the_course_and_replaces_nothing(
         "assert (version('ipython'), version('ipywidgets')) == ('7.34.0', '7.7.1')"
     )
     for name in ("notebooks/zh/03_cross_attention", "exercises/solutions/01_causal_mask"):
-        notebook = read_notebook(source / f"{name}.ipynb")
+        notebook = read_notebook(source / f"colab/{name}.ipynb")
         notebook.cells = [new_code_cell(on_colab), *notebook.cells, new_code_cell(unchanged)]
         write_notebook(content / "alone.ipynb", notebook)
         run(content, python, "-m", "pytest", "--nbval-lax", "--nbval-current-env", "alone.ipynb")
