@@ -55,6 +55,11 @@ def test_a_result_comes_on_a_later_slide_than_its_prediction(site):
         assert not any(re.search('set_language|<form class="guess|run-note', s) for s in slides)
 
 
+def test_a_cell_with_imports_of_its_own_is_not_taken_for_the_set_up(site):
+    deck = (site / "slides/11_todays_decoders.html").read_text(encoding="utf-8")
+    assert "Qwen3MoeSparseMoeBlock.forward" in deck
+
+
 @pytest.mark.exhaustive
 def test_no_slide_is_blank_or_cut_off(site, page):
     for path in sorted([*site.glob("slides/*.html"), *site.glob("zh/slides/*.html")]):

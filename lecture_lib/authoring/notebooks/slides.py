@@ -1,7 +1,6 @@
-"""Slide metadata, from which `jupyter nbconvert --to slides` makes a deck."""
+"""Slide metadata, which says where each slide of a lesson begins."""
 
-import ast
-from contextlib import suppress
+import re
 
 from nbformat import NotebookNode
 
@@ -9,10 +8,8 @@ from lecture_lib.authoring.notebooks.sources import CLAIMS
 
 
 def is_set_up(cell: NotebookNode) -> bool:
-    with suppress(SyntaxError):
-        imports = ast.Import | ast.ImportFrom
-        return sum(isinstance(node, imports) for node in ast.parse(cell.source).body) > 1
-    return False
+    """It holds the notebook's imports. A later cell may import things too, and is no set-up."""
+    return bool(re.search(r"^set_language\(", cell.source, re.MULTILINE))
 
 
 def mark_slides(cells: list[NotebookNode]) -> None:

@@ -12,6 +12,7 @@ from nbformat.v4 import new_markdown_cell
 from lecture_lib.authoring.handouts.contents import unanswered
 from lecture_lib.authoring.notebooks.build import is_launch_cell, read_notebook
 from lecture_lib.authoring.notebooks.catalog import START, Edition
+from lecture_lib.authoring.notebooks.slides import mark_slides
 from lecture_lib.authoring.site.addresses import address, page, relink, way
 from lecture_lib.authoring.site.advice import for_the_page
 from lecture_lib.authoring.site.decks import marker
@@ -66,6 +67,7 @@ def read_page(root: Path, here: Edition, pages: list[Edition]) -> tuple[Notebook
     notebook = unanswered(root, here, strict=False)
     badges = BADGE.findall(" ".join(cell.source for cell in notebook.cells if is_launch_cell(cell)))
     notebook.cells = [cell for cell in notebook.cells if not is_launch_cell(cell)]
+    mark_slides(notebook.cells)
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             # Jupyter shows $$...$$ as a display wherever it stands; MyST wants a paragraph.
