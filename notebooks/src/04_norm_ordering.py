@@ -419,7 +419,7 @@ These models are very small, and untrained. Takase et al. (2022), listed at the 
 
 <!-- open -->
 
-Change the depth and the placement to see the gradient of every layer, for one seed. Each picture has its own scale, so compare the bold numbers as well as the shapes.
+Change the depth and the placement to see the gradient of every layer, for one seed. Each picture has its own scale, so compare the bold numbers as well as the shapes. One seed need not follow the majority: with this one, the first layer of the deepest Post-Norm model gets a larger gradient than its last.
 
 <!-- zh -->
 
@@ -429,7 +429,7 @@ Change the depth and the placement to see the gradient of every layer, for one s
 
 <!-- open -->
 
-改变层数和归一化位置，看看一个种子下每一层的梯度。每张图的纵轴范围各不相同，所以除了形状，还要比较加粗的那个数。
+改变层数和归一化位置，看看一个种子下每一层的梯度。每张图的纵轴范围各不相同，所以除了形状，还要比较加粗的那个数。单个种子未必与多数一致：在这个种子下，最深的 Post-Norm 模型第一层的梯度反而比最后一层大。
 """
 
 
