@@ -10,7 +10,6 @@ from lecture_lib.authoring.notebooks.build import (
     is_edited,
     is_stale,
     read_notebook,
-    render,
 )
 from lecture_lib.authoring.notebooks.catalog import LINK, START, Edition, editions
 from lecture_lib.authoring.notebooks.guards import EXEMPT, markers, notebook_problems
@@ -18,6 +17,7 @@ from lecture_lib.authoring.notebooks.signing import checksum, read_checksums
 from lecture_lib.display.live import script
 from lecture_lib.grading.registry import exercises_in
 from tests.copies import ROOT
+from tests.notebooks.rendered import rendered
 
 COURSE = editions(ROOT)
 every_notebook = pytest.mark.parametrize("edition", COURSE, ids=lambda edition: edition.path)
@@ -34,7 +34,7 @@ def test_it_is_current_and_sound(edition):
 
 @every_notebook
 def test_its_links_lead_somewhere(edition):
-    prose = [cell.source for cell in render(ROOT, edition).cells if cell.cell_type == "markdown"]
+    prose = [cell.source for cell in rendered(edition).cells if cell.cell_type == "markdown"]
     targets = [link["path"] for text in prose for link in LINK.finditer(text) if link["path"]]
     assert targets
     assert [t for t in targets if not (ROOT / edition.path).parent.joinpath(t).exists()] == []

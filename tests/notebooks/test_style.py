@@ -7,12 +7,13 @@ import tokenize
 
 import pytest
 
-from lecture_lib.authoring.notebooks.build import read_notebook, render
+from lecture_lib.authoring.notebooks.build import read_notebook
 from lecture_lib.authoring.notebooks.catalog import editions
 from lecture_lib.authoring.notebooks.guards import markers
 from lecture_lib.authoring.notebooks.sources import CHINESE, CLAIMS, REVEAL
 from lecture_lib.grading.arrays import columns
 from tests.copies import ROOT
+from tests.notebooks.rendered import rendered
 
 COURSE = editions(ROOT)
 PREDICT = re.compile(r"\*\*(Predict\.?|先猜一猜)\*\*")
@@ -29,7 +30,7 @@ def each(*kinds, languages=("en", "zh")):
 
 
 def code_in_view(edition):
-    cells = render(ROOT, edition).cells
+    cells = rendered(edition).cells
     return [c.source for c in cells if c.cell_type == "code" and CLAIMS not in markers(c)]
 
 
@@ -43,7 +44,7 @@ def test_code_in_view_is_short_narrow_and_asserts_nothing(edition):
 
 @each("lesson")
 def test_a_predictions_result_is_folded_and_so_is_the_paragraph_after_it(edition):
-    cells = render(ROOT, edition).cells[2:]  # the title's cell explains the word
+    cells = rendered(edition).cells[2:]  # the title's cell explains the word
     for place, cell in enumerate(cells):
         if cell.cell_type != "markdown" or not PREDICT.search(cell.source):
             continue
@@ -67,7 +68,7 @@ def test_the_line_that_a_folded_result_shows_gives_no_verdict(edition):
 
 @each("lesson")
 def test_no_invitation_to_change_something_is_folded_away(edition):
-    prose = "\n".join(c.source for c in render(ROOT, edition).cells if c.cell_type == "markdown")
+    prose = "\n".join(c.source for c in rendered(edition).cells if c.cell_type == "markdown")
     for fold in re.findall(r"<details>.*?</details>", prose, flags=re.DOTALL):
         assert not INVITATION.findall(fold), fold
 
@@ -82,7 +83,7 @@ def test_no_cell_rebinds_a_name_so_any_can_be_run_again(edition):
         return {n.id for n in names if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
     seen = {}
-    for cell in render(ROOT, edition).cells:
+    for cell in rendered(edition).cells:
         if cell.cell_type == "code":
             tree = ast.parse(cell.source)
             loops = [s for s in tree.body if isinstance(s, ast.For | ast.With)]
@@ -93,7 +94,7 @@ def test_no_cell_rebinds_a_name_so_any_can_be_run_again(edition):
 
 @each("lesson", "exercise", "solution")
 def test_nothing_leans_on_the_lectures(edition):
-    text = "\n".join(cell.source for cell in render(ROOT, edition).cells)
+    text = "\n".join(cell.source for cell in rendered(edition).cells)
     assert not re.findall(r"(?i)\blectures?(?: [AB]\b|')|讲义", text)
 
 

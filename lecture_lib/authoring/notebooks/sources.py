@@ -4,7 +4,9 @@ The format is described in docs/authoring.md.
 """
 
 import ast
+import copy
 import re
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -43,11 +45,16 @@ ANSWER = re.compile(
 
 
 def read_source(path: Path) -> list[NotebookNode]:
+    return copy.deepcopy(parsed(path.read_text(encoding="utf-8-sig")))
+
+
+@cache  # up to four editions have one source, and jupytext is slow
+def parsed(text: str) -> list[NotebookNode]:
     try:
         import jupytext
     except ImportError:
         raise ValueError("Building notebooks needs jupytext: pip install jupytext") from None
-    return jupytext.reads(path.read_text(encoding="utf-8-sig"), fmt="py:percent").cells
+    return jupytext.reads(text, fmt="py:percent").cells
 
 
 def render_cells(path: Path, language: str, solved: bool = True) -> list[NotebookNode]:
