@@ -15,8 +15,10 @@ from lecture_lib.cli import main
 from lecture_lib.grading.registry import all_exercises, exercises_in, prose_questions_in
 from lecture_lib.marking.assignment import read_assignment
 from tests.copies import ROOT
+from tests.marking.conftest import lasting_pool, one_supervisor
 from tests.sampled import exhaustive
 
+__all__ = ["lasting_pool", "one_supervisor"]  # fixtures
 LESSONS = sorted({exercise.notebook for exercise in all_exercises()})
 CHEAPEST = "03_cross_attention"
 PLANS = ["docs/teaching.md", "docs/teaching.zh.md"]

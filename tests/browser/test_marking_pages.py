@@ -4,8 +4,10 @@ import pytest
 
 from lecture_lib.cli import main
 from tests.copies import ROOT
+from tests.marking.conftest import lasting_pool, one_supervisor
 from tests.marking.making import FLIPPED_MASK, IMPORTS, NAME, UNSCALED, notebook, write_class
 
+__all__ = ["lasting_pool", "one_supervisor"]  # fixtures
 pytestmark = pytest.mark.browser
 
 

@@ -10,7 +10,9 @@ from lecture_lib.grading.progress import progress
 from lecture_lib.grading.registry import exercises_in
 from tests.copies import ROOT
 from tests.grading.notebook_answers import answers
+from tests.marking.conftest import lasting_pool, one_supervisor
 
+__all__ = ["lasting_pool", "one_supervisor"]  # fixtures
 NOTEBOOK = "09_build_your_own"
 ADDED = [exercise.id for exercise in exercises_in(NOTEBOOK) if exercise.added_later]
 

@@ -33,6 +33,7 @@ from tests.marking.making import (
     read_gradebook,
     write_class,
 )
+from tests.sampled import exhaustive
 
 SCRIPT = "<script>alert(1)</script>"
 FORMULA = "=1+1;@SUM(A1) & co"
@@ -208,7 +209,7 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-@pytest.mark.parametrize("how", ["kill", "ctrl-c"])
+@pytest.mark.parametrize("how", ["kill", exhaustive("ctrl-c")])
 def test_an_interrupted_run_leaves_no_process_and_resumes(tmp_path, how):
     if how == "ctrl-c" and (os.name == "nt" or signal.getsignal(signal.SIGINT) == signal.SIG_IGN):
         pytest.skip("Ctrl-C cannot be sent to a child from here")

@@ -9,6 +9,7 @@ from lecture_lib.authoring.notebooks.build import code_cells, read_notebook, wri
 from lecture_lib.authoring.notebooks.guards import cell_problems
 from tests.copies import copy_course
 from tests.notebooks.running import run_tests
+from tests.sampled import exhaustive
 
 pytestmark = pytest.mark.slow
 LESSON = "notebooks/01_causal_mask.ipynb"
@@ -102,7 +103,7 @@ def test_ordinary_output_is_not_accused(text):
     assert cell_problems(printing(text)) == []
 
 
-@pytest.mark.parametrize("option", ["--nbval-lax", "--dist=load"])
+@pytest.mark.parametrize("option", ["--nbval-lax", exhaustive("--dist=load")])
 def test_a_loose_mode_is_refused(tmp_path, option):
     status, report = run_tests(tmp_path, "-n2", option)
     assert status == pytest.ExitCode.USAGE_ERROR and option.split("=")[0] in report
