@@ -34,3 +34,11 @@ def browser():
 def page(browser):
     with open_page(browser) as page:
         yield page
+
+
+@pytest.fixture
+def quick_page(page):
+    """It typesets no formulas and fetches no search excerpts, which is most of a page's work."""
+    page.add_init_script("fetch = () => new Promise(() => {})")
+    page.route("**/mathjax.js*", lambda route: route.fulfill(body=""))
+    return page

@@ -60,12 +60,15 @@ def test_the_script_shows_what_torch_computes(page, make):
         "notebooks/06_padding_and_cache",
     ],
 )
-def test_each_control_changes_the_picture_by_keyboard(address, page, edition, name):
-    page.goto(f"{address}/{edition}{name}.html")
-    page.locator("form.guess").evaluate_all(
+def test_each_control_changes_the_picture_by_keyboard(address, quick_page, edition, name):
+    quick_page.goto(f"{address}/{edition}{name}.html")
+    quick_page.locator("form.guess").evaluate_all(
         "forms => forms.forEach((form) => { form.answer.value = '?'; form.requestSubmit() })"
     )
-    picture, groups = page.locator(".live-figure > div"), page.locator(".live-figure form > div")
+    picture, groups = (
+        quick_page.locator(".live-figure > div"),
+        quick_page.locator(".live-figure form > div"),
+    )
     groups.first.wait_for()
     assert bool(edition) == bool(re.search("[步掩日层]", " ".join(groups.all_inner_texts())))
     for group in reversed(groups.all()) if "02" in name else groups.all():
@@ -74,12 +77,12 @@ def test_each_control_changes_the_picture_by_keyboard(address, page, edition, na
         control.press("Space" if control.get_attribute("type") == "checkbox" else "ArrowRight")
         changed_side_of_no_padding = "02" in name and control.get_attribute("name") == "side"
         assert (picture.inner_html() != before) != changed_side_of_no_padding, group.inner_text()
-    assert page.outside == []
+    assert quick_page.outside == []
 
 
-def test_the_step_buttons_walk_the_sentence_to_its_probabilities(address, page):
-    page.goto(f"{address}/index.html")
-    figure = page.locator(".live-figure").last
+def test_the_step_buttons_walk_the_sentence_to_its_probabilities(address, quick_page):
+    quick_page.goto(f"{address}/index.html")
+    figure = quick_page.locator(".live-figure").last
     lines = figure.get_by_role("button", name="step: more").evaluate(
         """(button) => Array.from({ length: button.previousElementSibling.max }, () => {
           const line = button.closest(".live-figure").querySelector("code").innerText;

@@ -143,25 +143,28 @@ def test_answers_are_read_as_people_type_them(page):
             assert dict(zip(texts, got, strict=True)) == dict.fromkeys(texts, meant)
 
 
-def test_a_student_answers_on_a_phone_and_comes_back(address, page):
+def test_a_student_answers_on_a_phone_and_comes_back(address, quick_page):
     def answer(form, typed):
         form.get_by_role("textbox").fill(typed)
-        page.keyboard.press("Enter")
+        quick_page.keyboard.press("Enter")
         return form.inner_text()
 
-    page.set_viewport_size({"width": 390, "height": 844})
-    page.goto(f"{address}/exercises/01_causal_mask.html")
-    mask = page.locator("#three_position_mask")
+    quick_page.set_viewport_size({"width": 390, "height": 844})
+    quick_page.goto(f"{address}/exercises/01_causal_mask.html")
+    mask = quick_page.locator("#three_position_mask")
     for places, words in [
         (["21", "31", "32"], "row 1, column 1: yours is 0"),
         (["11", "22", "33"], "✓ passed"),
     ]:
         for row, column in places:
             mask.get_by_label(f"row {row}, column {column}").press("Space")
-        page.keyboard.press("Enter")
+        quick_page.keyboard.press("Enter")
         assert words in mask.inner_text()
 
-    number, run = page.locator("#three_position_output"), page.get_by_text("layer 2: masked")
+    number, run = (
+        quick_page.locator("#three_position_output"),
+        quick_page.get_by_text("layer 2: masked"),
+    )
     assert "Write a number" in answer(number, "<img src=x>")
     assert "✗ not right yet" in answer(number, "1 2") and not run.is_visible()
     number.get_by_text("Hint 1").press("Enter")
@@ -170,16 +173,18 @@ def test_a_student_answers_on_a_phone_and_comes_back(address, page):
     number.get_by_role("button", name="[1.5030, 1.5030]").press("Enter")
     assert "✓ passed" in number.inner_text() and run.is_visible()
 
-    floor, choice = page.locator("#entropy_floor"), page.locator("#mask_reason")
+    floor, choice = quick_page.locator("#entropy_floor"), quick_page.locator("#mask_reason")
     assert "✓ passed" in answer(floor, "0,693")
     floor.get_by_role("textbox").fill("0,7777")
     assert "✓" not in floor.inner_text()
     choice.get_by_label("B", exact=True).press("Space")
-    page.keyboard.press("Enter")
+    quick_page.keyboard.press("Enter")
 
-    page.reload()
-    statuses = page.locator(".verdict").evaluate_all("all => all.map((e) => e.dataset.status)")
+    quick_page.reload()
+    statuses = quick_page.locator(".verdict").evaluate_all(
+        "all => all.map((e) => e.dataset.status)"
+    )
     assert statuses == ["passed", "passed", None, None, "failed", None] and run.is_visible()
     assert floor.get_by_role("textbox").input_value() == "0,7777"
-    page.goto(f"{address}/zh/index.html")  # the editions share their progress
-    assert "答对 2/6" in page.locator("td", has_text=re.compile("练习 1(?!\\d)")).inner_text()
+    quick_page.goto(f"{address}/zh/index.html")  # the editions share their progress
+    assert "答对 2/6" in quick_page.locator("td", has_text=re.compile("练习 1(?!\\d)")).inner_text()

@@ -142,60 +142,66 @@ def test_axe_finds_nothing_serious(site, address, page, chinese):
     assert findings == []
 
 
-def test_the_front_page_has_a_mask_to_play_with_and_the_model_leads_to_every_lesson(address, page):
-    page.set_viewport_size(PHONE)
-    page.goto(f"{address}/index.html")
-    figure = page.locator(".live-figure").first
+def test_the_front_page_has_a_mask_to_play_with_and_the_model_leads_to_every_lesson(
+    address, quick_page
+):
+    quick_page.set_viewport_size(PHONE)
+    quick_page.goto(f"{address}/index.html")
+    figure = quick_page.locator(".live-figure").first
     figure.get_by_label("eats").check()
     assert "predict “an”. The mask hides" in figure.inner_text()
     figure.get_by_role("checkbox").press("Space")
     assert "only learns to copy" in figure.inner_text() and figure.locator(".leak").count() == 3
     assert figure.evaluate("e => e.getBoundingClientRect().top + scrollY") < PHONE["height"] - 200
     links = "links => [...new Set(links.map((link) => link.href))].sort()"
-    in_table = page.locator("td:first-child a").evaluate_all(links)
-    assert len(in_table) >= 14 and page.locator(".model-map a").evaluate_all(links) == in_table
-    assert serious_findings(page) == []
-    page.get_by_role("link", name="causal self-attention").press("Enter")
-    page.wait_for_url("**/notebooks/01_causal_mask.html")
+    in_table = quick_page.locator("td:first-child a").evaluate_all(links)
+    assert (
+        len(in_table) >= 14 and quick_page.locator(".model-map a").evaluate_all(links) == in_table
+    )
+    assert serious_findings(quick_page) == []
+    quick_page.get_by_role("link", name="causal self-attention").press("Enter")
+    quick_page.wait_for_url("**/notebooks/01_causal_mask.html")
 
     # A picture is whole, and the keyboard enlarges it and closes it again.
-    picture = page.locator(".picture").nth(1)
+    picture = quick_page.locator(".picture").nth(1)
     picture.get_by_role("button", name="Enlarge").press("Enter")
-    enlarged = page.locator("dialog[open] img")
+    enlarged = quick_page.locator("dialog[open] img")
     assert picture.bounding_box()["width"] < PHONE["width"] < enlarged.bounding_box()["width"]
-    page.keyboard.press("Escape")
+    quick_page.keyboard.press("Escape")
     assert enlarged.count() == 0
 
 
-def test_both_menus_work_on_a_phone_and_by_keyboard(address, page):
-    page.set_viewport_size(PHONE)
-    page.goto(f"{address}/index.html")
-    page.locator(".primary-toggle").click()
-    page.locator("dialog[open]").get_by_role(
+def test_both_menus_work_on_a_phone_and_by_keyboard(address, quick_page):
+    quick_page.set_viewport_size(PHONE)
+    quick_page.goto(f"{address}/index.html")
+    quick_page.locator(".primary-toggle").click()
+    quick_page.locator("dialog[open]").get_by_role(
         "link", name="4 · Where the norm goes", exact=True
     ).click()
-    page.wait_for_url("**/notebooks/04_norm_ordering.html")
-    page.locator(".secondary-toggle").press("Enter")
-    page.locator("dialog[open]").get_by_role("link", name="A learning-rate sweep").press("Enter")
-    page.wait_for_url("**#a-learning-rate-sweep")
+    quick_page.wait_for_url("**/notebooks/04_norm_ordering.html")
+    quick_page.locator(".secondary-toggle").press("Enter")
+    quick_page.locator("dialog[open]").get_by_role("link", name="A learning-rate sweep").press(
+        "Enter"
+    )
+    quick_page.wait_for_url("**#a-learning-rate-sweep")
 
 
-def test_a_result_waits_for_a_guess_which_outlasts_a_reload(address, page):
-    page.goto(f"{address}/notebooks/01_causal_mask.html")
+def test_a_result_waits_for_a_guess_which_outlasts_a_reload(address, quick_page):
+    quick_page.goto(f"{address}/notebooks/01_causal_mask.html")
     article, answers = (
-        page.locator("article"),
+        quick_page.locator("article"),
         ["[2.000 0.000]", "0.97", "DIFFERENT", "✓ Undivided"],
     )
     assert [a for a in answers if a in article.inner_text()] == []
-    guess = page.locator("form.guess").nth(1)
+    guess = quick_page.locator("form.guess").nth(1)
     guess.get_by_role("button").click()
     assert "[2.000 0.000]" not in article.inner_text()
     guess.get_by_label("Your guess").fill("<b>only row 1")
-    page.keyboard.press("Enter")
+    quick_page.keyboard.press("Enter")
     assert [a for a in answers if a in article.inner_text()] == ["[2.000 0.000]"]
-    page.reload()
+    quick_page.reload()
     assert guess.get_by_label("Your guess").input_value() == "<b>only row 1"
-    page.get_by_role("button", name="Show it now").first.press("Enter")
+    quick_page.get_by_role("button", name="Show it now").first.press("Enter")
     assert [a for a in answers if a in article.inner_text()] == ["[2.000 0.000]", *answers[1::2]]
 
 
@@ -219,10 +225,12 @@ def test_every_prediction_that_has_a_result_takes_a_guess(site):
         ("zh/", "量子色动力学", None),
     ],
 )
-def test_search(address, page, edition, query, lesson):
-    page.goto(f"{address}/{edition}search.html?q={query}")
-    page.locator("#search-results .search-summary:not(:empty)").wait_for()
-    found = page.locator("#search-results li a").evaluate_all("links => links.map(a => a.href)")
+def test_search(address, quick_page, edition, query, lesson):
+    quick_page.goto(f"{address}/{edition}search.html?q={query}")
+    quick_page.locator("#search-results .search-summary:not(:empty)").wait_for()
+    found = quick_page.locator("#search-results li a").evaluate_all(
+        "links => links.map(a => a.href)"
+    )
     assert any(f"{edition}notebooks/{lesson}.html" in url for url in found) if lesson else not found
 
 

@@ -39,7 +39,7 @@ const stackTables = () => {
     const headings = [...table.rows[0].cells].map((cell) => (cell.textContent.trim() ? cell.innerHTML : ""));
     const cells = [...table.querySelectorAll("td")];
     table.classList.remove("stacked");
-    const hasProse = cells.some((cell) => cell.offsetHeight > 130);
+    const hasProse = cells.some((cell) => cell.offsetHeight > (table.matches(".table") ? 100 : 130));
     const isWide = table.rows.length > 2 && SMALLEST * table.offsetWidth > table.parentNode.clientWidth;
     if (innerWidth >= 600 || !(hasProse || isWide)) continue;
     table.classList.add("stacked");
@@ -58,6 +58,7 @@ const enlarge = (picture) => {
   frame.append(Object.assign(new Image(width), { src, alt }));
   dialog.append(close, frame);
   dialog.onclick = () => dialog.close();
+  dialog.onkeydown = (event) => event.stopPropagation(); // Sphinx would take Esc and the arrow keys
   dialog.onclose = () => dialog.remove();
   document.body.append(dialog);
   dialog.showModal();
