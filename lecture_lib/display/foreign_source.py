@@ -82,10 +82,9 @@ def credit(package: Distribution) -> str:
     licence = OWN_LICENCES.get(package.name) or (declared or ["?"])[0].partition("\n")[0]
     licence = licence.removesuffix(" License")
     return tr(
-        f"From {package.name} {package.version} (licence: {licence}), laid out afresh without "
-        "comments or type annotations.",
-        f"摘自 {package.name} {package.version}（许可证：{licence}），已重新排版，"
-        "并去掉了注释和类型标注。",
+        f"From {package.name} {package.version} (licence: {licence}), shortened and laid out "
+        "afresh.",
+        f"摘自 {package.name} {package.version}（许可证：{licence}），经过删节和重新排版。",
     )
 
 

@@ -66,7 +66,7 @@ const conventions = (right, isWhole) => {
   return [
     without(","),
     without(" "),
-    ...(isWhole ? [without("\\.")] : []),
+    ...(isWhole && !isDigits ? [without("\\.")] : []),
     decimalComma,
     (text) => text.replace(/(?<=[\d)]) (?=-\S)/g, ","), // "1 -2" as a list
     (text) => text.replace(/(?<=\d) (?=ln|log|sqrt|exp|pi)/g, "*"), // "2 ln 2" as a product
