@@ -72,6 +72,16 @@ def record_lines(tree):
     RELEASED_LINES.write_text("".join(f"{line}\n" for line in sorted(lines)), "ascii", newline="\n")
 
 
+def record_cells(commit, tree):
+    """An update tells a student's cells from ours by the cells of every released notebook."""
+    from lecture_lib.authoring.handouts.known_cells import RELEASED, digests
+    from lecture_lib.authoring.notebooks.build import read_notebook
+
+    paths = sorted(tree.glob("**/*.ipynb"))
+    cells = {p.relative_to(tree).as_posix(): " ".join(digests(read_notebook(p))) for p in paths}
+    write(RELEASED, json.loads(RELEASED.read_bytes()) | {commit: cells})
+
+
 def record(commit):
     if not re.fullmatch(r"[0-9a-f]{7,40}", commit):
         sys.exit(f"Give the release's commit hash, not {commit!r}.")
@@ -86,6 +96,7 @@ def record(commit):
         own = {"PYTHONPATH": tree, "JUPYTER_DATA_DIR": os.path.join(tree, ".jupyter")}
         subprocess.run(command, cwd=tree, env=os.environ | own, check=True)
         record_lines(Path(tree))
+        record_cells(commit, Path(tree))
 
 
 if __name__ == "__main__":
