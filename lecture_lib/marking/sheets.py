@@ -8,8 +8,6 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook
-
 from lecture_lib.files import decode_text
 from lecture_lib.marking.text import Unreadable
 
@@ -108,6 +106,9 @@ def read_tables(path: Path, encoding: str | None = None) -> list[Table]:
     if not data.startswith(WORKBOOK):
         text = read_typed(path, encoding)
         return [rows_in_html(text) if text.lstrip().startswith("<") else read_sheet(path, encoding)]
+    # Imported here, so that `lecture check` works in an install from before it was needed.
+    from python_calamine import CalamineError, CalamineWorkbook
+
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         return [tidied(book.get_sheet_by_name(name).to_python()) for name in book.sheet_names]

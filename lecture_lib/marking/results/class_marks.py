@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from lecture_lib.language import get_language, set_language
@@ -131,20 +131,12 @@ class ClassMarks:
         attempts = attempts_in(submission.files)
         for attempt in attempts:
             file = attempt.file
-            time = datetime.fromtimestamp(attempt.time(zone), zone).astimezone(zone)
-            origin = "platform" if attempt.first_received else "file"
-            self.attempts[marks.student].append(
-                [
-                    *map(as_text, [marks.student, file.name]),
-                    *(
-                        ["", ""]
-                        if attempt.has_only_marks
-                        else [f"{time:%Y-%m-%d %H:%M %z}", origin]
-                    ),
-                    "yes" if file in counted else "no",
-                    as_text(f"{self.outputs.saved.name}/files/{file.hash}") if file.path else "",
-                ]
-            )
+            time = datetime.fromtimestamp(attempt.time(zone), UTC).astimezone(zone)
+            when = [f"{time:%Y-%m-%d %H:%M %z}", "platform" if attempt.first_received else "file"]
+            copy = f"{self.outputs.saved.name}/files/{file.hash}" if file.path else ""
+            row = [marks.student, file.name, *(["", ""] if attempt.has_only_marks else when)]
+            row += ["yes" if file in counted else "no", copy]
+            self.attempts[marks.student].append([as_text(cell) for cell in row])
         now = [attempt.file for attempt in attempts if this_run in attempt.runs]
         if now and not counted.intersection(now):
             self.summary.older.append(marks.student)
