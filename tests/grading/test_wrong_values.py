@@ -61,7 +61,8 @@ REMARKED = [
 ON_THE_SITE = """
 const cases = JSON.parse(require("fs").readFileSync(0, "utf8"));
 const replies = cases.flatMap(([rules, answers]) => answers.map((answer) => {
-  const [reply, ...words] = judge(rules, rules.kind === "mask" ? answer : JSON.stringify(answer));
+  const got = rules.kind === "mask" ? answer : readingsOf(unmistakable(answer), rules).values[0];
+  const [reply, ...words] = judge(rules, got);
   return [reply.mistake, filled(reply.html, words)];
 }));
 process.stdout.write(JSON.stringify(replies));
@@ -111,6 +112,18 @@ def test_no_reply_is_a_hint_and_the_declaration_fits_the_right_answer(exercise):
     assert not exercise.formula or check(exercise.id, exercise.formula())
 
 
+def as_on_the_grid(reply):
+    """The site's grid counts from 1, and has no True or False."""
+
+    def cell(found):
+        row, column = int(found[1]) + 1, int(found[2]) + 1
+        yours, right = (int(word == "True") for word in found.group(3, 4))
+        return f"in row {row}, column {column}: yours is {yours}, and it should be {right}"
+
+    python = r"\[(\d+), (\d+)\], counting from 0: yours is (\w+), and it should be (\w+)"
+    return re.sub(python, cell, reply)
+
+
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 def test_the_sites_script_gives_the_same_replies(tmp_path):
     cases, wanted = [], []
@@ -121,9 +134,10 @@ def test_the_sites_script_gives_the_same_replies(tmp_path):
         answers = [value.tolist() for value in values if np.isfinite(value).all()]
         cases.append([questions.rules_of(exercise), answers])
         results = map(exercise.judge, answers)
-        wanted += [[result.mistake, unescape(result._repr_html_())] for result in results]
+        wanted += [[r.mistake, as_on_the_grid(unescape(r._repr_html_()))] for r in results]
     static = Path(questions.__file__).parent / "files" / "static"
-    script = "".join((static / name).read_text("utf-8") for name in ("numbers.js", "questions.js"))
+    names = ("numbers.js", "typed.js", "questions.js")
+    script = "".join((static / name).read_text("utf-8") for name in names)
     (script_path := tmp_path / "script.js").write_text(script + ON_THE_SITE, "utf-8")
     run = subprocess.run(
         ["node", script_path], input=json.dumps(cases), capture_output=True, encoding="utf-8"
